@@ -54,7 +54,7 @@ def reduced_sample_counts(monkeypatch):
     """For runs of a few steps, where signal-match's own samples would take most of the time."""
     for name, value in {
         "alignment.samplers._POOL_SAMPLE_COUNT": 2**15,
-        "alignment.hypothesis_test._SOURCE_SAMPLE_COUNT": 2**12,
+        "alignment.shift_evaluation._SOURCE_SAMPLE_COUNT": 2**12,
         "alignment.search._MAX_ROUND_COUNT": 0,
         "self_training._STAGE_SAMPLE_COUNT": 2**14,
         "self_training._ASSESSED_SAMPLE_COUNT": 2**14,

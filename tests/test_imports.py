@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1] / "amc_zoo"
-LAYERS = "errors atomic_io dsp recordings runs datasets layers models inference "
+LAYERS = "errors atomic_io dsp recordings runs datasets alignment layers models inference "
 LAYERS += "adaptation export evaluation training tuning benchmarks cli"
 MODULES = {path: ast.parse(path.read_text()) for path in ROOT.rglob("*.py") if path != ROOT / "__init__.py"}
 
@@ -32,7 +32,7 @@ def test_packages_import_only_lower_packages_and_never_their_own_init():
 
 
 def test_lower_packages_and_the_command_line_import_without_tensorflow():
-    names = "dsp recordings runs datasets inference evaluation training.inputs cli"
+    names = "dsp recordings runs datasets alignment.samplers inference evaluation training.inputs cli"
     imports = "".join(f"import amc_zoo.{name}; " for name in names.split())
     subprocess.run(
         [sys.executable, "-c", f"import sys; {imports}assert not {{'tensorflow', 'keras'}} & set(sys.modules)"],

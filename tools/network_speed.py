@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from amc_zoo import models
 from amc_zoo.adaptation import METHODS, Method, SourceOnly
-from amc_zoo.adaptation.batching import Batches, Chunk
+from amc_zoo.adaptation.fitting.batching import Batches, Chunk
 from amc_zoo.datasets import load_frames
 from amc_zoo.datasets.class_lists import CLASSES_2016
 from amc_zoo.models.size import count_parameters

@@ -16,7 +16,7 @@ from amc_zoo.adaptation.methods.mcd import MCD
 from amc_zoo.adaptation.methods.mmda import MMDA
 from amc_zoo.adaptation.methods.pada import PADA
 from amc_zoo.adaptation.methods.shot import SHOT
-from amc_zoo.adaptation.methods.signal_match import SignalMatch
+from amc_zoo.adaptation.methods.signal_match.method import SignalMatch
 from amc_zoo.adaptation.methods.source_only import SourceOnly
 from amc_zoo.adaptation.methods.supervised import Supervised
 from amc_zoo.adaptation.methods.tent import TENT

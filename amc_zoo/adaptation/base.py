@@ -9,18 +9,18 @@ import tensorflow as tf
 from keras import ops
 from threadpoolctl import threadpool_limits
 
-from amc_zoo.adaptation.allocator import retain_freed_memory
-from amc_zoo.adaptation.batching import BatchDataset, Batches, Chunk, select_thread_count
-from amc_zoo.adaptation.callbacks import StepScheduler, clear_restored_epoch
-from amc_zoo.adaptation.class_priors import describe_class_priors
-from amc_zoo.adaptation.classifier_model import ClassifierModel
-from amc_zoo.adaptation.distribution import average_weights, shape_logs, validate_worker_inputs
-from amc_zoo.adaptation.fit_inputs import InputConverter, split_validation
-from amc_zoo.adaptation.fit_state import FitState, RecordedBatch, create_chunk
-from amc_zoo.adaptation.frame_reader import FrameReader
+from amc_zoo.adaptation.fitting.allocator import retain_freed_memory
+from amc_zoo.adaptation.fitting.batching import BatchDataset, Batches, Chunk, select_thread_count
+from amc_zoo.adaptation.fitting.callbacks import StepScheduler, clear_restored_epoch
+from amc_zoo.adaptation.fitting.classifier_model import ClassifierModel
+from amc_zoo.adaptation.fitting.context import FitState, RecordedBatch, create_chunk
+from amc_zoo.adaptation.fitting.distribution import average_weights, shape_logs, validate_worker_inputs
+from amc_zoo.adaptation.fitting.frame_reader import FrameReader
+from amc_zoo.adaptation.fitting.inputs import InputConverter, split_validation
+from amc_zoo.adaptation.fitting.metrics import LabelAccuracy
+from amc_zoo.adaptation.fitting.schedules import DEFAULT_OPTIMIZER_NAME, PAPER_OPTIMIZER, OptimizerConfig, RateSchedule
 from amc_zoo.adaptation.losses import compute_label_losses
-from amc_zoo.adaptation.metrics import LabelAccuracy
-from amc_zoo.adaptation.schedules import DEFAULT_OPTIMIZER_NAME, PAPER_OPTIMIZER, OptimizerConfig, RateSchedule
+from amc_zoo.alignment.class_priors import describe_class_priors
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from amc_zoo.adaptation.distribution import all_gather_values
+from amc_zoo.adaptation.fitting.distribution import all_gather_values
 from amc_zoo.errors import InputError
 
 

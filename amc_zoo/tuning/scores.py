@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import entr, softmax
 
-from amc_zoo.adaptation.alignment.samplers import AlignedSourceSampler, AugmentedTargetSampler
-from amc_zoo.adaptation.alignment.search import Alignment, AlignmentConfig, align_source
-from amc_zoo.adaptation.alignment.transform import Randomisation
-from amc_zoo.adaptation.class_priors import estimate_class_priors
+from amc_zoo.alignment.class_priors import estimate_class_priors
+from amc_zoo.alignment.samplers import AlignedSourceSampler, AugmentedTargetSampler
+from amc_zoo.alignment.search import Alignment, AlignmentConfig, align_source
+from amc_zoo.alignment.transform import Randomisation
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, to_iq
 from amc_zoo.errors import find_entry

@@ -12,8 +12,8 @@ from scipy.stats import entropy
 
 from amc_zoo import InputError, adaptation, load
 from amc_zoo.adaptation import losses
+from amc_zoo.adaptation.fitting.schedules import select_learning_rate
 from amc_zoo.adaptation.methods.shot import find_centroids
-from amc_zoo.adaptation.schedules import select_learning_rate
 from amc_zoo.models import build
 from amc_zoo.models.classifier import assemble_classifier, mark_features
 

@@ -143,7 +143,7 @@ def test_random_augmentation_is_drawn_again_in_each_epoch(frames):
 
 def test_repeated_dataset_sorted_by_class_keeps_every_class(frames, monkeypatch):
     for name in ("_RANDOM_PASS_SAMPLES", "_DETERMINISTIC_PASS_SAMPLES"):
-        monkeypatch.setattr(f"amc_zoo.adaptation.frame_reader.{name}", 64)
+        monkeypatch.setattr(f"amc_zoo.adaptation.fitting.frame_reader.{name}", 64)
     ordered, pair = frames[frames.labels.argsort()], build_pair()
     dataset = tf.data.Dataset.from_tensor_slices((ordered.iq, ordered.labels)).batch(7).repeat()
     assert_equal_training(pair, dataset, steps_per_epoch=6)

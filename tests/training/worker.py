@@ -16,8 +16,8 @@ else:
 
 import amc_zoo  # noqa: E402
 
-amc_zoo.adaptation.alignment.search._MAX_ROUND_COUNT = 0
-amc_zoo.adaptation.self_training._STAGE_SAMPLE_COUNT = 2**15
+amc_zoo.alignment.search._MAX_ROUND_COUNT = 0
+amc_zoo.adaptation.methods.signal_match.self_training._STAGE_SAMPLE_COUNT = 2**15
 directory, name = sys.argv[1:]
 source, target = (amc_zoo.datasets.load_frames(f"{directory}/{file}.npz") for file in ("source", "target"))
 shape = {"classes": source.classes, "frame_length": source.length}

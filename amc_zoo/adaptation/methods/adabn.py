@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from keras import ops
 
-from amc_zoo.adaptation.distribution import shape_logs
+from amc_zoo.adaptation.fitting.distribution import shape_logs
 from amc_zoo.adaptation.losses import compute_entropies
 from amc_zoo.adaptation.methods.tent import TENT
 from amc_zoo.layers.registration import register_serializable

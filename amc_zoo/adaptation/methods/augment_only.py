@@ -6,16 +6,16 @@ import keras
 import numpy as np
 from keras import ops
 
-from amc_zoo.adaptation.alignment.augmentation import MULTIPATH_FADING
-from amc_zoo.adaptation.alignment.domain_shift import DomainMeasurements, DomainShift
-from amc_zoo.adaptation.alignment.samplers import AlignedSourceSampler
-from amc_zoo.adaptation.alignment.search import Alignment
-from amc_zoo.adaptation.alignment.transform import Randomisation
 from amc_zoo.adaptation.base import Method
-from amc_zoo.adaptation.batching import Batches
-from amc_zoo.adaptation.open_set import OpenSet
-from amc_zoo.adaptation.randomised_batches import RandomisedBatches
-from amc_zoo.adaptation.schedules import ADAMW_OPTIMIZER, select_learning_rate
+from amc_zoo.adaptation.fitting.batching import Batches
+from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, select_learning_rate
+from amc_zoo.adaptation.methods.open_set import OpenSet
+from amc_zoo.adaptation.methods.randomised_batches import RandomisedBatches
+from amc_zoo.alignment.augmentation import MULTIPATH_FADING
+from amc_zoo.alignment.domain_shift import DomainMeasurements, DomainShift
+from amc_zoo.alignment.samplers import AlignedSourceSampler
+from amc_zoo.alignment.search import Alignment
+from amc_zoo.alignment.transform import Randomisation
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.estimation.rate_ratio import RateRatio
 from amc_zoo.dsp.estimation.receiver_impairments import ReceiverImpairments

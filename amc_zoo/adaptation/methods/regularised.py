@@ -6,8 +6,8 @@ import keras
 from keras import ops
 
 from amc_zoo.adaptation.base import Method
+from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, select_learning_rate
 from amc_zoo.adaptation.methods.adversarial import Forward, run_forward
-from amc_zoo.adaptation.schedules import ADAMW_OPTIMIZER, select_learning_rate
 from amc_zoo.models.classifier import Tensor
 
 if TYPE_CHECKING:

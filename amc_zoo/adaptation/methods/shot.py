@@ -9,10 +9,10 @@ from keras import ops
 from scipy.special import softmax
 
 from amc_zoo.adaptation.base import DESCRIBED_FRAME_COUNT
+from amc_zoo.adaptation.fitting.schedules import OptimizerConfig
 from amc_zoo.adaptation.losses import compute_entropies, compute_label_losses, compute_mutual_information
 from amc_zoo.adaptation.methods.adversarial import concatenate_features
 from amc_zoo.adaptation.methods.source_free import SourceFree
-from amc_zoo.adaptation.schedules import OptimizerConfig
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.layers.registration import register_serializable
 from amc_zoo.models.classifier import Tensor, get_feature_sizes, list_leaf_layers

@@ -9,9 +9,9 @@ import numpy as np
 from keras import layers
 
 from amc_zoo.adaptation.base import DESCRIBED_FRAME_COUNT, Method
-from amc_zoo.adaptation.batching import Batches, Chunk
+from amc_zoo.adaptation.fitting.batching import Batches, Chunk
+from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, select_learning_rate
 from amc_zoo.adaptation.methods.source_only import SourceOnly
-from amc_zoo.adaptation.schedules import ADAMW_OPTIMIZER, select_learning_rate
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError

@@ -5,11 +5,11 @@ from typing import Any
 import keras
 import numpy as np
 
-from amc_zoo.adaptation.alignment.augmentation import augment_frames
-from amc_zoo.adaptation.alignment.domain_statistics import DomainStatistics
-from amc_zoo.adaptation.batching import Batches, Chunk
+from amc_zoo.adaptation.fitting.batching import Batches, Chunk
+from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, select_learning_rate
 from amc_zoo.adaptation.methods.source_only import SourceOnly
-from amc_zoo.adaptation.schedules import ADAMW_OPTIMIZER, select_learning_rate
+from amc_zoo.alignment.augmentation import augment_frames
+from amc_zoo.alignment.domain_statistics import DomainStatistics
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import to_complex, to_iq
 from amc_zoo.layers.registration import register_serializable

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import keras
 from keras import ops
 
+from amc_zoo.adaptation.fitting.schedules import OptimizerConfig
 from amc_zoo.adaptation.losses import compute_entropies
 from amc_zoo.adaptation.methods.source_free import SourceFree
-from amc_zoo.adaptation.schedules import OptimizerConfig
 from amc_zoo.errors import InputError
 from amc_zoo.layers.registration import register_serializable
 from amc_zoo.models.classifier import Tensor

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from amc_zoo.adaptation import find_method
-from amc_zoo.adaptation.schedules import select_learning_rate
+from amc_zoo.adaptation.fitting.schedules import select_learning_rate
 from amc_zoo.benchmarks.suite import (
     BASELINE,
     COLUMNS,

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from amc_zoo.adaptation.alignment.augmentation import augment_frames
-from amc_zoo.adaptation.alignment.domain_shift import SAME_RATE, DomainShift, compute_mean_ratio
-from amc_zoo.adaptation.alignment.domain_statistics import compute_noise_quantiles
-from amc_zoo.adaptation.alignment.search import Alignment, AlignmentConfig, align_source
-from amc_zoo.adaptation.alignment.source_groups import group_source_rows
-from amc_zoo.adaptation.alignment.source_pool import SourcePool
-from amc_zoo.adaptation.alignment.transform import Randomisation, ShiftTransform
+from amc_zoo.alignment.augmentation import augment_frames
+from amc_zoo.alignment.domain_shift import SAME_RATE, DomainShift, compute_mean_ratio
+from amc_zoo.alignment.domain_statistics import compute_noise_quantiles
+from amc_zoo.alignment.search import Alignment, AlignmentConfig, align_source
+from amc_zoo.alignment.source_groups import group_source_rows
+from amc_zoo.alignment.source_pool import SourcePool
+from amc_zoo.alignment.transform import Randomisation, ShiftTransform
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, compute_phasor
 from amc_zoo.dsp.channel import add_band_noise

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 
-from amc_zoo.adaptation.alignment.domain_shift import Degradation
-from amc_zoo.adaptation.alignment.two_sample import MixtureTest
-from amc_zoo.adaptation.class_priors import PriorEstimate, select_class_priors
-from amc_zoo.adaptation.equaliser import apply_equaliser, create_identity_taps
-from amc_zoo.adaptation.open_set import OpenSet
+from amc_zoo.adaptation.methods.open_set import OpenSet
+from amc_zoo.adaptation.methods.signal_match.equaliser import apply_equaliser, create_identity_taps
+from amc_zoo.alignment.class_priors import PriorEstimate, select_class_priors
+from amc_zoo.alignment.domain_shift import Degradation
+from amc_zoo.alignment.two_sample import MixtureTest
 from amc_zoo.dsp.arrays import Array, to_iq
 from amc_zoo.models.prediction import Predictor
 

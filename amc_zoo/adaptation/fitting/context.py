@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amc_zoo.adaptation.batching import Batches, Chunk
-from amc_zoo.adaptation.frame_reader import FrameReader
+from amc_zoo.adaptation.fitting.batching import Batches, Chunk
+from amc_zoo.adaptation.fitting.frame_reader import FrameReader
 from amc_zoo.datasets import Frames
 from amc_zoo.errors import InputError
 from amc_zoo.models.classifier import Tensor

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from amc_zoo.adaptation.alignment.augmentation import augment_frames
-from amc_zoo.adaptation.alignment.domain_shift import DomainMeasurements
-from amc_zoo.adaptation.alignment.domain_statistics import DomainStatistics
-from amc_zoo.adaptation.alignment.samplers import AlignedSourceSampler
-from amc_zoo.adaptation.alignment.search import AlignmentConfig, align_source
-from amc_zoo.adaptation.alignment.source_groups import group_source_rows
-from amc_zoo.adaptation.alignment.transform import Randomisation
+from amc_zoo.alignment.augmentation import augment_frames
+from amc_zoo.alignment.domain_shift import DomainMeasurements
+from amc_zoo.alignment.domain_statistics import DomainStatistics
+from amc_zoo.alignment.samplers import AlignedSourceSampler
+from amc_zoo.alignment.search import AlignmentConfig, align_source
+from amc_zoo.alignment.source_groups import group_source_rows
+from amc_zoo.alignment.transform import Randomisation
 from amc_zoo.datasets import Frames
 from amc_zoo.datasets.builders.mmda import CLASSES_A
 from amc_zoo.datasets.frames import concatenate

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from amc_zoo.adaptation.accuracy_estimate import MAX_EXPLAINED_DISTANCE
-from amc_zoo.adaptation.alignment.diagnosis import compute_samples_per_symbol
-from amc_zoo.adaptation.alignment.samplers import (
+from amc_zoo.adaptation.fitting.batching import Chunk
+from amc_zoo.adaptation.fitting.context import create_chunk
+from amc_zoo.adaptation.methods.randomised_batches import OUTLIER_FRACTION, RandomisedBatches
+from amc_zoo.adaptation.methods.signal_match.accuracy_estimate import MAX_EXPLAINED_DISTANCE
+from amc_zoo.adaptation.methods.signal_match.equaliser import EqualiserTrainer, apply_equaliser, create_identity_taps
+from amc_zoo.adaptation.methods.signal_match.findings import FitSummary, compute_target_key
+from amc_zoo.adaptation.methods.signal_match.teacher import REFERENCE_FRAME_COUNT, Assessment, Teacher
+from amc_zoo.alignment.class_priors import align_distribution, compute_class_weights
+from amc_zoo.alignment.diagnosis import compute_samples_per_symbol
+from amc_zoo.alignment.samplers import (
     AlignedSourceSampler,
     AugmentedTargetSampler,
     align_sources,
     select_randomisation,
 )
-from amc_zoo.adaptation.batching import Chunk
-from amc_zoo.adaptation.class_priors import align_distribution, compute_class_weights
-from amc_zoo.adaptation.equaliser import EqualiserTrainer, apply_equaliser, create_identity_taps
-from amc_zoo.adaptation.fit_state import create_chunk
-from amc_zoo.adaptation.randomised_batches import OUTLIER_FRACTION, RandomisedBatches
-from amc_zoo.adaptation.target_findings import FitSummary, compute_target_key
-from amc_zoo.adaptation.teacher import REFERENCE_FRAME_COUNT, Assessment, Teacher
 from amc_zoo.datasets import Frames
 from amc_zoo.datasets.frames import concatenate
 from amc_zoo.dsp.arrays import Array, to_iq

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from amc_zoo.adaptation.alignment.augmentation import ECHOES, IMPAIRMENTS, MULTIPATH_FADING
-from amc_zoo.adaptation.alignment.diagnosis import describe_shift
-from amc_zoo.adaptation.alignment.domain_shift import (
+from amc_zoo.alignment.augmentation import ECHOES, IMPAIRMENTS, MULTIPATH_FADING
+from amc_zoo.alignment.diagnosis import describe_shift
+from amc_zoo.alignment.domain_shift import (
     SAME_RATE,
     DomainMeasurements,
     DomainShift,
@@ -16,7 +16,7 @@ from amc_zoo.adaptation.alignment.domain_shift import (
     Tone,
     compute_mean_ratio,
 )
-from amc_zoo.adaptation.alignment.hypothesis_test import Evaluation, HypothesisTest
+from amc_zoo.alignment.shift_evaluation import Evaluation, HypothesisTest
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.estimation.psd import find_tones
 from amc_zoo.dsp.estimation.rate_ratio import MAX_RATIO, RateRatio

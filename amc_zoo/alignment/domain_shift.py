@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from amc_zoo.adaptation.alignment.domain_statistics import DomainStatistics, compute_noise_quantiles
+from amc_zoo.alignment.domain_statistics import DomainStatistics, compute_noise_quantiles
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, compute_phasor, normalise_rms
 from amc_zoo.dsp.channel import add_band_noise

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amc_zoo.adaptation.teacher import Assessment
+from amc_zoo.adaptation.methods.signal_match.teacher import Assessment
 from amc_zoo.dsp.arrays import Array
 
 _MIN_FRAME_COUNT = 64

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from amc_zoo.adaptation.alignment.domain_shift import DomainMeasurements, DomainShift
-from amc_zoo.adaptation.alignment.domain_statistics import compute_noise_quantiles
+from amc_zoo.alignment.domain_shift import DomainMeasurements, DomainShift
+from amc_zoo.alignment.domain_statistics import compute_noise_quantiles
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.dsp.estimation.rate_ratio import RateRatio

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amc_zoo.adaptation.alignment.augmentation import draw_outliers
-from amc_zoo.adaptation.alignment.domain_shift import DomainMeasurements, DomainShift, SpectrumModel
-from amc_zoo.adaptation.alignment.source_pool import SourcePool
-from amc_zoo.adaptation.alignment.transform import Randomisation, ShiftTransform
-from amc_zoo.adaptation.alignment.two_sample import MixtureTest, SignalFeatures
+from amc_zoo.alignment.augmentation import draw_outliers
+from amc_zoo.alignment.domain_shift import DomainMeasurements, DomainShift, SpectrumModel
+from amc_zoo.alignment.source_pool import SourcePool
+from amc_zoo.alignment.transform import Randomisation, ShiftTransform
+from amc_zoo.alignment.two_sample import MixtureTest, SignalFeatures
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, normalise_rms
 from amc_zoo.dsp.channel import add_noise

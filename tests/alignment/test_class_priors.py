@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from amc_zoo.adaptation.class_priors import (
+from amc_zoo.alignment.class_priors import (
     WEIGHT_FLOOR,
     align_distribution,
     compute_class_weights,

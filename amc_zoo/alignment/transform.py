@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from amc_zoo.adaptation.alignment.augmentation import IMPAIRMENTS, augment_frames, draw_outliers
-from amc_zoo.adaptation.alignment.domain_shift import DomainMeasurements, DomainShift, SpectrumModel, compute_mean_ratio
-from amc_zoo.adaptation.alignment.source_pool import SourcePool
+from amc_zoo.alignment.augmentation import IMPAIRMENTS, augment_frames, draw_outliers
+from amc_zoo.alignment.domain_shift import DomainMeasurements, DomainShift, SpectrumModel, compute_mean_ratio
+from amc_zoo.alignment.source_pool import SourcePool
 from amc_zoo.dsp.arrays import Array, compute_frame_power, compute_phasor, draw_complex_normal, normalise_rms, to_column
 from amc_zoo.dsp.channel import add_band_noise, shift_carrier
 from amc_zoo.dsp.estimation.psd import interpolate_spectrum

@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from amc_zoo.adaptation.accuracy_estimate import MAX_EXPLAINED_DISTANCE, AccuracyEstimate, estimate_accuracy
-from amc_zoo.adaptation.class_priors import describe_class_priors
-from amc_zoo.adaptation.teacher import Assessment, Teacher
+from amc_zoo.adaptation.methods.signal_match.accuracy_estimate import (
+    MAX_EXPLAINED_DISTANCE,
+    AccuracyEstimate,
+    estimate_accuracy,
+)
+from amc_zoo.adaptation.methods.signal_match.teacher import Assessment, Teacher
+from amc_zoo.alignment.class_priors import describe_class_priors
 from amc_zoo.datasets import Frames
 from amc_zoo.datasets.disk_array import iterate_blocks
 from amc_zoo.dsp.arrays import Array

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amc_zoo.adaptation.alignment.domain_shift import DomainMeasurements
+from amc_zoo.alignment.domain_shift import DomainMeasurements
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, to_decibels
 

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 from scipy.optimize import linear_sum_assignment
 
-from amc_zoo.adaptation.batching import disable_prefetching
-from amc_zoo.adaptation.frame_reader import Chunks, FrameReader
+from amc_zoo.adaptation.fitting.batching import disable_prefetching
+from amc_zoo.adaptation.fitting.frame_reader import Chunks, FrameReader
 from amc_zoo.datasets import Frames
 from amc_zoo.datasets.builders.base import find_label_names
 from amc_zoo.datasets.keras_inputs import attach_weights, is_stream, iterate_batches

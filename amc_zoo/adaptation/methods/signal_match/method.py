@@ -8,17 +8,17 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from amc_zoo.adaptation.alignment.search import AlignmentConfig
 from amc_zoo.adaptation.base import DESCRIBED_FRAME_COUNT, Method
-from amc_zoo.adaptation.batching import Batches, Chunk
-from amc_zoo.adaptation.fit_state import create_chunk
+from amc_zoo.adaptation.fitting.batching import Batches, Chunk
+from amc_zoo.adaptation.fitting.context import create_chunk
+from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, compute_two_cycles, select_learning_rate
 from amc_zoo.adaptation.losses import compute_domain_losses
 from amc_zoo.adaptation.methods.adversarial import compute_adversarial_weight, concatenate_features, create_domain_head
-from amc_zoo.adaptation.open_set import OpenSet
-from amc_zoo.adaptation.schedules import ADAMW_OPTIMIZER, compute_two_cycles, select_learning_rate
-from amc_zoo.adaptation.self_training import SelfTraining, get_slot_count
-from amc_zoo.adaptation.target_findings import FitSummary, compute_findings
-from amc_zoo.adaptation.teacher import Teacher
+from amc_zoo.adaptation.methods.open_set import OpenSet
+from amc_zoo.adaptation.methods.signal_match.findings import FitSummary, compute_findings
+from amc_zoo.adaptation.methods.signal_match.self_training import SelfTraining, get_slot_count
+from amc_zoo.adaptation.methods.signal_match.teacher import Teacher
+from amc_zoo.alignment.search import AlignmentConfig
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError

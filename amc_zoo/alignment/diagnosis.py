@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from amc_zoo.adaptation.alignment.domain_shift import SAME_RATE, DomainMeasurements, DomainShift
-from amc_zoo.adaptation.alignment.hypothesis_test import Evaluation, HypothesisTest
+from amc_zoo.alignment.domain_shift import SAME_RATE, DomainMeasurements, DomainShift
+from amc_zoo.alignment.shift_evaluation import Evaluation, HypothesisTest
 from amc_zoo.dsp.arrays import to_decibels
 
 _MIN_DISTANCE_FACTOR = 1.2  # by which the distance must rise when a confirmed component is removed

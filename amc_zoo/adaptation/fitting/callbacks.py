@@ -6,7 +6,7 @@ from typing import Any
 
 import keras
 
-from amc_zoo.adaptation.batching import BatchDataset
+from amc_zoo.adaptation.fitting.batching import BatchDataset
 
 _RATE_CALLBACKS = (keras.callbacks.LearningRateScheduler, keras.callbacks.ReduceLROnPlateau)
 

@@ -7,8 +7,8 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from amc_zoo.adaptation.distribution import shape_logs
-from amc_zoo.adaptation.fit_inputs import InputConverter, create_evaluation_dataset, get_keras_arrays
+from amc_zoo.adaptation.fitting.distribution import shape_logs
+from amc_zoo.adaptation.fitting.inputs import InputConverter, create_evaluation_dataset, get_keras_arrays
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.models.classifier import Tensor, class_names

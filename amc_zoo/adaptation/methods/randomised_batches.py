@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from amc_zoo.adaptation.alignment.samplers import AlignedSourceSampler
 from amc_zoo.adaptation.base import Method
-from amc_zoo.adaptation.batching import Chunk
-from amc_zoo.adaptation.fit_state import create_chunk
+from amc_zoo.adaptation.fitting.batching import Chunk
+from amc_zoo.adaptation.fitting.context import create_chunk
+from amc_zoo.alignment.samplers import AlignedSourceSampler
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, to_iq
 from amc_zoo.errors import InputError

@@ -1,0 +1,1 @@
+"""The engine of `Method.fit`: inputs, batches, schedules and distribution."""

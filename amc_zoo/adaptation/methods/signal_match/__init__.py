@@ -1,0 +1,1 @@
+"""The default adaptation method and its stages."""
