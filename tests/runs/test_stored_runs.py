@@ -8,9 +8,12 @@ import pytest
 
 import amc_zoo
 from amc_zoo.datasets import load_frames
+from amc_zoo.inference import open_classifier
+from amc_zoo.inference.litert import LiteClassifier
 from amc_zoo.runs import Run, RunWriter
 
 RELEASE = Path(__file__).parents[1] / "fixtures/release_0_1_0"
+ADAPTED = RELEASE.with_name("adapted")  # signal-match runs with class priors: one from frames, one from a preset
 
 
 @pytest.mark.parametrize("name", ["layers", "signal_match", "dann", "wmmda", "supervised"])
@@ -41,6 +44,23 @@ def test_run_of_format_1_predicts_as_before():
     assert list(amc_zoo.models.class_names(classifier)) == run.metadata["classes"] == ["2FSK", "BPSK", "QPSK"]
     expected = np.array([[2e-05, 0.99896, 0.00101], [0.00064, 0.07801, 0.92136]])
     assert classifier(run.calibration_frames[:2]).numpy() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["run", "preset"])
+def test_adapted_run_with_stored_priors_predicts_as_before(name):
+    stored, classifier = np.load(ADAPTED / "probabilities.npz"), open_classifier(ADAPTED / name)
+    assert isinstance(classifier, LiteClassifier)
+    assert classifier.probabilities(stored["iq"]) == pytest.approx(stored[name], abs=1e-4)
+    for key, class_shares in ((name, True), (f"{name}_without_priors", False)):
+        model = amc_zoo.load(ADAPTED / name, class_shares)
+        assert model(stored["iq"]).numpy() == pytest.approx(stored[key], abs=1e-4)
+
+
+def test_stored_simulator_of_an_adapted_preset_draws_its_classes(rng):
+    run = Run.open(ADAPTED / "preset")
+    signal, labels = run.mixture.draw(64, rng)
+    assert list(run.mixture.classes) == run.metadata["classes"]
+    assert signal.shape == (64, 128) and np.isfinite(signal).all() and len(set(labels)) > 8
 
 
 def test_run_writer_rejects_a_foreign_unfinished_directory(tmp_path):
