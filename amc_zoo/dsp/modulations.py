@@ -132,6 +132,27 @@ _ALIASES = {
     "Π/4DQPSK": "PI/4DQPSK",
     "AMDSB": "AMDSBWC",
     "AMSSB": "AMSSBSC",
+    # TorchSig's names
+    "2GFSK": "GFSK",
+    "2GMSK": "GMSK",
+    "2MSK": "MSK",
+    "TONE": "CARRIER",
+    # MathWorks' names
+    "BFM": "WBFM",
+    "DSBAM": "AMDSBWC",
+    "SSBAM": "AMSSBSC",
+}
+# Patterns of keys that are classes of their own, and the key of the class that includes them.
+_PARENT_KEYS = {
+    "CPFSK|MSK": "2FSK",
+    "4G?[FM]SK": "4FSK",
+    "(8|16)G?[FM]SK": "MFSK",
+    "32QAMCROSS": "32QAM",
+    "128QAMCROSS": "128QAM",
+    "WBFM": "FM",
+    "AM[UL]SB": "AMSSBSC",
+    r"OFDM\d+": "OFDM",
+    "LFM(DATA|RADAR)|CHIRPSS": "CHIRP",
 }
 
 
@@ -151,7 +172,8 @@ _BY_KEY = {normalise_class_name(name): modulation for name, modulation in MODULA
 
 def get_parent_class_key(name: str) -> str:
     """Return the key of the class that includes this one, for a model that does not distinguish the two."""
-    return {"CPFSK": "2FSK", "WBFM": "FM", "MSK": "2FSK"}.get(normalise_class_name(name), normalise_class_name(name))
+    key = normalise_class_name(name)
+    return next((parent for pattern, parent in _PARENT_KEYS.items() if re.fullmatch(pattern, key)), key)
 
 
 def find_class_index(name: str, classes: Sequence[str]) -> int:
