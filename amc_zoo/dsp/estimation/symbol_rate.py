@@ -84,7 +84,7 @@ def find_peaks(values: Array, min_distance: float) -> Array:
     return peaks[is_kept]
 
 
-def _is_multiple(frequency: float, fundamental: float) -> bool:
+def is_multiple(frequency: float, fundamental: float) -> bool:
     multiple = frequency / fundamental
     return abs(multiple - round(multiple)) < 0.02 * multiple
 
@@ -94,10 +94,10 @@ def select_fundamental(lines: Sequence[SpectralLine]) -> float | None:
     if not lines:
         return None
     strong_frequencies = [line.frequency for line in lines if line.strength > 0.35 * lines[0].strength]
-    return float(min(frequency for frequency in strong_frequencies if _is_multiple(lines[0].frequency, frequency)))
+    return float(min(frequency for frequency in strong_frequencies if is_multiple(lines[0].frequency, frequency)))
 
 
-def _is_stable_line(signal: Array, frequency: float) -> bool:
+def is_stable_line(signal: Array, frequency: float) -> bool:
     """A narrowband signal leaks into a false line, whose frequency depends on the frame length."""
     lines = find_symbol_rate_lines(signal[:, : 3 * signal.shape[1] // 4])
     return any(abs(line.frequency / frequency - 1) < 0.03 for line in lines)
@@ -114,14 +114,14 @@ def list_samples_per_symbol(signal: Array, candidates: Sequence[float] = ()) -> 
         return list(candidates)
     if candidates and not find_different_symbol_rate(signal, 1 / max(candidates), 1 / min(candidates))[1]:
         is_explained = any(
-            abs(np.log(fundamental * value)) < 0.1 or _is_multiple(fundamental, 1 / value) for value in candidates
+            abs(np.log(fundamental * value)) < 0.1 or is_multiple(fundamental, 1 / value) for value in candidates
         )
         if is_explained or lines[0].strength < 2 * _CERTAIN_LINE_THRESHOLD:
             return list(candidates)
     symbol_rates = [fundamental]
     for line in sorted(line for line in lines if line.strength > max(0.5 * lines[0].strength, _CERTAIN_LINE_THRESHOLD)):
-        is_harmonic = any(_is_multiple(line.frequency, rate) for rate in symbol_rates)
-        if not is_harmonic and _is_stable_line(signal, line.frequency):
+        is_harmonic = any(is_multiple(line.frequency, rate) for rate in symbol_rates)
+        if not is_harmonic and is_stable_line(signal, line.frequency):
             symbol_rates.append(line.frequency)
     return sorted(round(float(1 / rate), 2) for rate in symbol_rates)
 
@@ -140,19 +140,36 @@ def find_different_symbol_rate(signal: Array, low: float, high: float) -> tuple[
         low / _RATE_TOLERANCE < rate < high * _RATE_TOLERANCE for rate in (symbol_rate, lines[0].frequency)
     ):
         return bool(lines), None
-    if not _is_stable_line(signal, symbol_rate):
+    if not is_stable_line(signal, symbol_rate):
         return False, None
-    # A tone of an analog message or a harmonic of FSK is a line too. Only symbols fill a band of that width.
+    if not fills_symbol_band(signal, symbol_rate):
+        return True, None
+    may_be_harmonic = symbol_rate > high and any(is_multiple(symbol_rate, rate) for rate in (low, high))
+    return True, None if may_be_harmonic and has_constant_envelope(signal) else symbol_rate
+
+
+def _measure_psd(signal: Array) -> tuple[Array, float]:
+    """Return the mean PSD of frames, and its noise level."""
     psd = compute_periodograms(signal, min(signal.shape[1], 256)).mean(0)
-    noise = psd[select_noise_bins(psd)].mean()
+    return psd, float(psd[select_noise_bins(psd)].mean())
+
+
+def fills_symbol_band(signal: Array, symbol_rate: float, margin: float = 1) -> bool:
+    """Return whether frames fill a band about `symbol_rate` wide; `margin` is a factor that widens the limits.
+
+    A tone of an analog message or a harmonic of FSK makes a spectral line too, but fills no such band.
+    """
+    psd, noise = _measure_psd(signal)
     excess = fft.fftshift(np.maximum(psd - noise, 0))
     order = np.argsort(-excess)
     occupied_bins = order[: np.searchsorted(excess[order].cumsum(), 0.8 * excess.sum()) + 1]
-    is_contiguous = _TONE_BIN_COUNT < np.ptp(occupied_bins) + 1 <= 1.25 * len(occupied_bins)
-    if not (is_contiguous and 0.55 < len(occupied_bins) / len(psd) / symbol_rate < 1.8):
-        return True, None
-    # Wide FSK passes that test with a harmonic. Its envelope is constant: without the noise, E|x|⁴ = (E|x|²)².
+    is_contiguous = _TONE_BIN_COUNT < np.ptp(occupied_bins) + 1 <= 1.25 * margin * len(occupied_bins)
+    return bool(is_contiguous and 0.55 / margin < len(occupied_bins) / len(psd) / symbol_rate < 1.8 * margin)
+
+
+def has_constant_envelope(signal: Array) -> bool:
+    """Return whether unit-RMS frames have E|x|⁴ = (E|x|²)² without their noise, as FSK has."""
+    noise = _measure_psd(signal)[1]
     signal_power = max(1 - noise, 1e-3)
     kurtosis = (np.mean(compute_power(signal) ** 2) - 4 * signal_power * noise - 2 * noise**2) / signal_power**2
-    may_be_harmonic = symbol_rate > high and any(_is_multiple(symbol_rate, rate) for rate in (low, high))
-    return True, None if may_be_harmonic and kurtosis < _MAX_CONSTANT_KURTOSIS else symbol_rate
+    return bool(kurtosis < _MAX_CONSTANT_KURTOSIS)
