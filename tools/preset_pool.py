@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from amc_zoo.atomic_io import write_atomically
 from amc_zoo.dsp.arrays import Array, to_iq
-from amc_zoo.dsp.mixture import CLASS_WEIGHTS, Mixture
-from amc_zoo.dsp.scenes import draw_scene
 from amc_zoo.recordings import FramingConfig, detect_signals
+from amc_zoo.simulation.conditions import CLASS_WEIGHTS, Mixture
+from amc_zoo.simulation.scenes import draw_scene
 
 CLASSES = [
     "OOK",

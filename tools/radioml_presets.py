@@ -15,7 +15,7 @@ from amc_zoo.atomic_io import read_json
 from amc_zoo.datasets import Frames
 from amc_zoo.datasets.builders.radioml import SNRS_2016
 from amc_zoo.datasets.class_lists import CLASSES_2016
-from amc_zoo.dsp.radioml_mixture import RadiomlMixture
+from amc_zoo.simulation.radioml_conditions import RadiomlMixture
 from amc_zoo.training.config import TrainingConfig
 from amc_zoo.training.job import build_method, fit_method
 

@@ -21,8 +21,6 @@ from scipy.special import softmax
 
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
-from amc_zoo.dsp.mixture import Mixture
-from amc_zoo.dsp.radioml_mixture import RadiomlMixture
 from amc_zoo.export import to_tflite
 from amc_zoo.inference.pooling import pool_frame_probabilities
 from amc_zoo.models.classifier import assemble_classifier, class_names, load_classifier
@@ -30,6 +28,8 @@ from amc_zoo.models.compact import compact
 from amc_zoo.models.general import general
 from amc_zoo.runs.run import MODEL_FILE, TFLITE_FILE
 from amc_zoo.runs.writer import write_metadata
+from amc_zoo.simulation.conditions import Mixture
+from amc_zoo.simulation.radioml_conditions import RadiomlMixture
 
 EMBEDDED = "OOK PAM4 BPSK QPSK 8PSK QAM16 QAM64 2FSK 4FSK GFSK GMSK AM-DSB-WC AM-SSB-SC FM carrier unknown"
 PRESETS = {"general": (general, Mixture(CLASSES, FRAME_LENGTH)), "embedded": (compact, Mixture(EMBEDDED.split(), 128))}

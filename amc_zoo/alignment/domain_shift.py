@@ -9,10 +9,10 @@ import numpy as np
 from amc_zoo.alignment.domain_statistics import DomainStatistics, compute_noise_quantiles
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, compute_phasor, normalise_rms
-from amc_zoo.dsp.channel import add_band_noise
 from amc_zoo.dsp.estimation.rate_ratio import RateRatio, SpectrumFit, estimate_rate_ratios
 from amc_zoo.dsp.estimation.receiver_impairments import ReceiverImpairments
 from amc_zoo.dsp.estimation.symbol_rate import SpectralLine, find_symbol_rate_lines, select_fundamental
+from amc_zoo.simulation.impairments.interference import add_band_noise
 
 SAME_RATE = (RateRatio(1.0, 1.0, True),)
 _NEGLIGIBLE_NOISE_RATIO = 0.02

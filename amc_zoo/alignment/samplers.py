@@ -14,7 +14,7 @@ from amc_zoo.alignment.source_pool import SourcePool
 from amc_zoo.alignment.transform import Randomisation, ShiftTransform
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, compute_phasor
-from amc_zoo.dsp.channel import add_band_noise
+from amc_zoo.simulation.impairments.interference import add_band_noise
 
 _POOL_SAMPLE_COUNT = 2**23
 # The less of the target a shift explains, the more the training frames deviate from it: (distances, values).

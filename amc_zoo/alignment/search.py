@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from amc_zoo.alignment.augmentation import ECHOES, IMPAIRMENTS, MULTIPATH_FADING
 from amc_zoo.alignment.diagnosis import describe_shift
 from amc_zoo.alignment.domain_shift import (
     SAME_RATE,
@@ -20,6 +19,7 @@ from amc_zoo.alignment.shift_evaluation import Evaluation, HypothesisTest
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.estimation.psd import find_tones
 from amc_zoo.dsp.estimation.rate_ratio import MAX_RATIO, RateRatio
+from amc_zoo.simulation.impairments.randomised import ECHOES, IMPAIRMENTS, MULTIPATH_FADING
 
 MIN_TARGET_FRAME_COUNT = 32
 _MAX_ROUND_COUNT = 7

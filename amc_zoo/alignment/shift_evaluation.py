@@ -12,8 +12,8 @@ from amc_zoo.alignment.transform import Randomisation, ShiftTransform
 from amc_zoo.alignment.two_sample import MixtureTest, SignalFeatures
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, normalise_rms
-from amc_zoo.dsp.channel import add_noise
 from amc_zoo.dsp.estimation.psd import compute_periodograms
+from amc_zoo.simulation.impairments.interference import add_noise
 
 _MAX_FRAME_LENGTH = 256  # longer frames are split, which bounds the cost of each evaluation
 _SOURCE_SAMPLE_COUNT, _TARGET_SAMPLE_COUNT = 2**17, 2**18

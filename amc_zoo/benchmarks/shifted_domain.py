@@ -6,9 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amc_zoo.dsp import Domain, impairments
 from amc_zoo.dsp.arrays import Array, compute_phasor, normalise_rms
-from amc_zoo.dsp.channel import add_carrier_drift_and_phase_noise, add_noise, quantise_samples, shift_carrier
+from amc_zoo.dsp.mixer import shift_carrier
+from amc_zoo.simulation.domain import Domain
+from amc_zoo.simulation.impairments.channel import add_echoes
+from amc_zoo.simulation.impairments.filters import filter_frames
+from amc_zoo.simulation.impairments.hardware import (
+    add_carrier_drift_and_phase_noise,
+    compress_amplitude,
+    quantise_samples,
+)
+from amc_zoo.simulation.impairments.interference import add_impulses, add_interferer, add_noise, add_tone
 
 type Generator = np.random.Generator
 _MARGIN = 32  # samples at each end of a frame that hold the filters' transients
@@ -24,9 +32,7 @@ class Shift(NamedTuple):
 
 def _add_neighbour(signal: Array, rng: Generator, frequency: float, amplitude: float) -> Array:
     neighbour = Domain(["8PSK"], [0], 7, signal.shape[1], random_phase=True)
-    return impairments.add_interferer(
-        signal, neighbour.simulate("8PSK", _NOISELESS_SNR_DB, len(signal), rng), frequency, amplitude
-    )
+    return add_interferer(signal, neighbour.simulate("8PSK", _NOISELESS_SNR_DB, len(signal), rng), frequency, amplitude)
 
 
 def _skew_components(signal: Array, _: Generator) -> Array:
@@ -47,18 +53,18 @@ def _add_swept_jammer(signal: Array, rng: Generator) -> Array:
 
 def _disperse(signal: Array, _: Generator) -> Array:
     """Apply an all-pass filter whose group delay changes by one symbol across the band of a linear modulation."""
-    return impairments.filter_frames(signal, lambda frequency: compute_phasor(32 * frequency**2))
+    return filter_frames(signal, lambda frequency: compute_phasor(32 * frequency**2))
 
 
 # The kinds that signal-match's randomisation includes, here with fixed parameters.
 DEVELOPMENT_SHIFTS = {
-    "amplifier": Shift(lambda signal, _: impairments.compress_amplitude(signal, 1.0, 0.05)),
+    "amplifier": Shift(lambda signal, _: compress_amplitude(signal, 1.0, 0.05)),
     "phase noise": Shift(lambda signal, rng: add_carrier_drift_and_phase_noise(signal, 0, 0.1, rng)),
-    "echoes": Shift(lambda signal, _: impairments.add_echoes(signal, [0.5j, -0.4], [6.5, 10])),
+    "echoes": Shift(lambda signal, _: add_echoes(signal, [0.5j, -0.4], [6.5, 10])),
     "carrier spread": Shift(lambda signal, rng: shift_carrier(signal, rng.uniform(-0.03, 0.05, len(signal)))),
     "adjacent channel": Shift(lambda signal, rng: _add_neighbour(signal, rng, -0.27, 0.9)),
-    "in band spur": Shift(lambda signal, rng: impairments.add_tone(signal, 0.043, 0.45, rng)),
-    "impulses": Shift(lambda signal, rng: impairments.add_impulses(signal, 0.03, 3, rng)),
+    "in band spur": Shift(lambda signal, rng: add_tone(signal, 0.043, 0.45, rng)),
+    "impulses": Shift(lambda signal, rng: add_impulses(signal, 0.03, 3, rng)),
     "clipping": Shift(lambda signal, _: quantise_samples(signal, 0.6, 3), is_after_noise=True),
 }
 # Written after signal-match's defaults were frozen. Do not develop on these, or add them to the randomisation.

@@ -7,7 +7,7 @@ from scipy.signal import welch
 
 from amc_zoo.dsp.arrays import Array, compute_power, normalise_rms, to_decibels
 from amc_zoo.dsp.modulations import CHIRP, Linear, find_modulation
-from amc_zoo.dsp.synthesis.pulses import compute_rrc_response
+from amc_zoo.dsp.pulses import compute_rrc_response
 from amc_zoo.inference import Emitter
 
 _MAX_SYMBOL_COUNT, _PHASE_SYMBOL_COUNT, _SHOWN_TB = 2000, 128, 300

@@ -21,7 +21,6 @@ from amc_zoo.atomic_io import (
 )
 from amc_zoo.datasets import Frames, as_frames
 from amc_zoo.datasets.builders.mmda import CLASSES_A
-from amc_zoo.dsp import Domain, Fading
 from amc_zoo.errors import InputError
 from amc_zoo.export.converter import convert_model
 from amc_zoo.export.flatbuffers import Graph
@@ -29,6 +28,8 @@ from amc_zoo.export.integer_forms import create_int8_model
 from amc_zoo.inference import LiteClassifier
 from amc_zoo.models.classifier import class_names, get_frame_length
 from amc_zoo.models.prediction import Predictor
+from amc_zoo.simulation.domain import Domain
+from amc_zoo.simulation.impairments.channel import Fading
 
 _VERIFIED_FRAME_COUNT = 512
 FLOAT_TOLERANCE = 1e-3  # on the mean of each frame's largest difference in probability

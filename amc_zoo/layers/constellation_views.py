@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from amc_zoo.dsp.arrays import Array
-from amc_zoo.dsp.synthesis.pulses import compute_rrc_pulse
+from amc_zoo.dsp.pulses import compute_rrc_pulse
 from amc_zoo.errors import InputError
 from amc_zoo.layers.blocks import count_blocks, split_blocks
 from amc_zoo.layers.registration import register_serializable

@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from amc_zoo.dsp.arrays import Array
-from amc_zoo.dsp.synthesis.pulses import compute_rrc_pulse, compute_rrc_response
+from amc_zoo.dsp.pulses import compute_rrc_pulse, compute_rrc_response
 from amc_zoo.layers.registration import register_serializable
 
 SAMPLES_PER_SYMBOL = 8

@@ -9,9 +9,9 @@ import numpy as np
 
 from amc_zoo.atomic_io import read_json
 from amc_zoo.dsp.arrays import Array, to_iq
-from amc_zoo.dsp.mixture import Mixture
-from amc_zoo.dsp.radioml_mixture import RadiomlMixture
 from amc_zoo.errors import InputError
+from amc_zoo.simulation.conditions import Mixture
+from amc_zoo.simulation.radioml_conditions import RadiomlMixture
 
 FORMAT_VERSION = 1
 METADATA_FILE, MODEL_FILE, CALIBRATION_FILE, REPORT_FILE = "run.json", "model.keras", "calibration.npy", "report.html"

@@ -8,9 +8,9 @@ import numpy as np
 from amc_zoo.datasets import Frames
 from amc_zoo.datasets.frames import concatenate_chunks
 from amc_zoo.dsp.arrays import Array
-from amc_zoo.dsp.mixture import Mixture
-from amc_zoo.dsp.radioml_mixture import RadiomlMixture
 from amc_zoo.runs import Run
+from amc_zoo.simulation.conditions import Mixture
+from amc_zoo.simulation.radioml_conditions import RadiomlMixture
 from amc_zoo.training.inputs import InputConfig, TrainingData
 
 _SOURCE_SAMPLE_COUNT, _TARGET_SAMPLE_COUNT = 2**23, 2**21

@@ -15,7 +15,7 @@ from amc_zoo.datasets import Frames
 from amc_zoo.datasets.builders.mmda import CLASSES_A
 from amc_zoo.datasets.frames import concatenate
 from amc_zoo.dsp import Fading
-from amc_zoo.dsp.channel import compute_image_gain
+from amc_zoo.dsp.mixer import compute_image_gain
 
 FSK = ("2FSK", "4FSK", "GFSK")
 

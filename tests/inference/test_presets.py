@@ -6,13 +6,13 @@ import pytest
 from amc_zoo import adaptation, load, models
 from amc_zoo.datasets.class_lists import CLASSES_2016
 from amc_zoo.dsp import Fading
-from amc_zoo.dsp.mixture import Mixture
-from amc_zoo.dsp.radioml_mixture import RadiomlMixture
-from amc_zoo.dsp.synthesis.transmitters import draw_transmission
 from amc_zoo.evaluation import score
 from amc_zoo.inference import open_classifier
 from amc_zoo.runs import Run
 from amc_zoo.runs.run import PRESETS
+from amc_zoo.simulation.conditions import Mixture
+from amc_zoo.simulation.radioml_conditions import RadiomlMixture
+from amc_zoo.simulation.transmitters.devices import draw_transmission
 
 
 def test_presets_fit_in_fifteen_megabytes():
@@ -66,7 +66,7 @@ def test_radioml_mixture_gives_qam64_the_power_of_its_integer_grid(rng):
 
 def test_mixture_snr_is_within_the_signals_band(rng, monkeypatch):
     sent = draw_transmission("QPSK", 64, 1089, 8, np.random.default_rng(3))
-    monkeypatch.setattr("amc_zoo.dsp.mixture.draw_transmission", lambda *_: sent._replace(pulse=None))
+    monkeypatch.setattr("amc_zoo.simulation.conditions.draw_transmission", lambda *_: sent._replace(pulse=None))
     mixture = Mixture(["QPSK"], 1024, snrs=[10], faded=0, clipped=0, filtered=0)
     spectra = [np.abs(np.fft.fft(mixture.simulate("QPSK", 64, rng) * np.hanning(1024))) ** 2 for _ in range(9)]
     fractions = [spectrum[:, 400:624].mean() / spectrum.mean() for spectrum in spectra]

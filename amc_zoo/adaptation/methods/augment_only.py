@@ -11,7 +11,6 @@ from amc_zoo.adaptation.fitting.batching import Batches
 from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, select_learning_rate
 from amc_zoo.adaptation.methods.open_set import OpenSet
 from amc_zoo.adaptation.methods.randomised_batches import RandomisedBatches
-from amc_zoo.alignment.augmentation import MULTIPATH_FADING
 from amc_zoo.alignment.domain_shift import DomainMeasurements, DomainShift
 from amc_zoo.alignment.samplers import AlignedSourceSampler
 from amc_zoo.alignment.search import Alignment
@@ -21,6 +20,7 @@ from amc_zoo.dsp.estimation.rate_ratio import RateRatio
 from amc_zoo.dsp.estimation.receiver_impairments import ReceiverImpairments
 from amc_zoo.layers.registration import register_serializable
 from amc_zoo.models.classifier import Tensor
+from amc_zoo.simulation.impairments.randomised import MULTIPATH_FADING
 
 _RATIOS = (RateRatio(1.0, 0.2, True), *(RateRatio(2.0**octave, 0.16, False) for octave in (-1, -0.5, 0, 0.5, 1)))
 _SHIFT = DomainShift(ReceiverImpairments(), _RATIOS, snr_range=(-7, 23), impairments=((MULTIPATH_FADING, 1),))

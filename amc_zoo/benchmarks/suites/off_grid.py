@@ -15,7 +15,8 @@ from amc_zoo.benchmarks.suite import (
 )
 from amc_zoo.datasets import register
 from amc_zoo.datasets.builders.mmda import CLASSES_A
-from amc_zoo.dsp import Domain, Fading
+from amc_zoo.simulation.domain import Domain
+from amc_zoo.simulation.impairments.channel import Fading
 from amc_zoo.training.config import TrainingConfig
 
 _SIZES = (800, 100, 200)

@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import product
 
 from amc_zoo.datasets.builders.simulated import SimulatedBuilder, SimulatedConfig
-from amc_zoo.dsp import Domain, Fading
+from amc_zoo.simulation.domain import Domain
+from amc_zoo.simulation.impairments.channel import Fading
 
 CLASSES_A = ("8PSK", "BPSK", "2FSK", "4FSK", "2ASK", "GFSK", "PAM4", "QAM16", "QPSK")
 CLASSES_B = ("BPSK", "QPSK", "8PSK", "PAM4", "QAM16", "GFSK", "CPFSK", "QAM64")

@@ -15,9 +15,9 @@ from amc_zoo.datasets.class_lists import CLASSES_2016, CLASSES_2018
 from amc_zoo.datasets.readers.config import Cutting
 from amc_zoo.datasets.readers.registry import read_file
 from amc_zoo.datasets.snr_range import SnrRange, generate_snr_configs
-from amc_zoo.dsp import Domain
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
+from amc_zoo.simulation.domain import Domain
 
 SNRS_2016, SNRS_2018 = range(-20, 19, 2), range(-20, 31, 2)
 _SPLIT_OF_FIVE = (0, 0, 0, 1, 2)  # 60 % train, 20 % validation, 20 % test

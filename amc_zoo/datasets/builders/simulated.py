@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from amc_zoo.datasets.builders.base import SPLITS, Examples, FrameBuilder, create_dataset_info, create_examples
-from amc_zoo.dsp import Domain
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
+from amc_zoo.simulation.domain import Domain
 
 PAPER_SIZES = (1200, 400, 400)
 _BATCH_FRAME_COUNT = 2048

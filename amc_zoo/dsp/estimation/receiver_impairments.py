@@ -7,8 +7,8 @@ import numpy as np
 from scipy import fft
 
 from amc_zoo.dsp.arrays import Array, compute_frame_power, compute_phasor, compute_power, normalise_rms
-from amc_zoo.dsp.channel import add_iq_imbalance_and_dc, shift_carrier
 from amc_zoo.dsp.estimation.psd import compute_periodograms, select_noise_bins
+from amc_zoo.dsp.mixer import add_iq_imbalance_and_dc, shift_carrier
 
 _STRONGEST_FRACTION = 0.15  # estimates use this fraction of the frames: those with the strongest line
 _MIN_LINE_RATIO = 12  # a line's power over the mean of the spectrum; noise peaks stay below it

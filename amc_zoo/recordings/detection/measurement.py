@@ -15,10 +15,10 @@ from amc_zoo.dsp.estimation.spectral_lines import (
     is_structured,
     measure_tone_fraction,
 )
-from amc_zoo.dsp.synthesis.transmitters import MAX_RELATIVE_BANDWIDTH
 from amc_zoo.recordings.detection.config import DetectorConfig, MeasurementConfig
 from amc_zoo.recordings.detection.detected_signal import DetectedSignal
 from amc_zoo.recordings.framing_config import FramingConfig
+from amc_zoo.simulation.transmitters.devices import MAX_RELATIVE_BANDWIDTH
 
 _WORKING_WIDTH = 0.2  # the bandwidth, in cycles per sample, at which a signal is measured
 _FILTER_HALF_WIDTH, _FRAME_HALF_WIDTH = 0.65, 1.5  # bandwidths kept on each side, for measurement and for frames

@@ -1,16 +1,17 @@
-"""Channel and receiver impairments. The simulator and training-time augmentation both use them."""
+"""The propagation channel: multipath fading, echoes and slowly varying gains."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 from scipy.linalg import convolution_matrix
 
-from amc_zoo.dsp.arrays import Array, compute_phasor, draw_complex_normal, from_decibels, to_column, to_complex, to_iq
+from amc_zoo.dsp.arrays import Array, compute_phasor, draw_complex_normal, normalise_rms, to_column
 from amc_zoo.errors import InputError
+from amc_zoo.simulation.impairments.filters import filter_frames
 
 _MIN_SINUSOID_COUNT = 8
+_GAIN_SINUSOID_COUNT = 6
 
 
 @dataclass(frozen=True)
@@ -80,58 +81,21 @@ def _apply_fir_filters(signal: Array, responses: Array) -> Iterator[Array]:
         yield (blocks @ matrix).view(np.complex64).ravel()[: signal.size].reshape(signal.shape)[:, :-memory]
 
 
-def add_noise(signal: Array, snr_db: float | Array, rng: np.random.Generator, signal_power: float = 1.0) -> Array:
-    """Add white noise whose power in the sampled band is `signal_power` / SNR. `snr_db` is scalar or per frame."""
-    amplitude = np.sqrt(signal_power / from_decibels(snr_db)).astype(np.float32)
-    return signal + amplitude[..., None] * draw_complex_normal(signal.shape, rng)
+def add_echoes(signal: Array, gains: Sequence[complex | Array], delays: Sequence[float | Array]) -> Array:
+    """Add delayed copies with constant complex gains, and restore unit RMS."""
+
+    def compute_response(frequency: Array) -> Array:
+        echoes = (
+            np.asarray(gain, np.complex64)[..., None] * compute_phasor(-frequency * to_column(delay))
+            for gain, delay in zip(gains, delays, strict=True)
+        )
+        return sum(echoes, np.ones(1, np.complex64))
+
+    return normalise_rms(filter_frames(signal, compute_response))
 
 
-def shift_carrier(signal: Array, frequency: float | Array, phase: float | Array = 0.0) -> Array:
-    """Shift frames by `frequency` (cycles per sample) and rotate them by `phase` (cycles), scalar or per frame."""
-    time = np.arange(signal.shape[-1], dtype=np.float32)
-    return signal * compute_phasor(to_column(frequency) * time + to_column(phase))
-
-
-def add_carrier_drift_and_phase_noise(
-    signal: Array, drift: float, phase_noise: float | Array, rng: np.random.Generator
-) -> Array:
-    """Add a quadratic phase and a phase random walk. Each is given as its standard deviation per frame, in cycles."""
-    count, length = signal.shape
-    drift_cycles = np.linspace(0, 1, length, dtype=np.float32) ** 2 * rng.normal(0, drift, (count, 1)).astype(
-        np.float32
-    )
-    steps = (rng.random(signal.shape, np.float32) - 0.5) * to_column(phase_noise * np.sqrt(12 / length))
-    return signal * compute_phasor(drift_cycles + steps.cumsum(1))
-
-
-def quantise_samples(signal: Array, full_scale: float, bits: float) -> Array:
-    """Model an analog-to-digital converter: clip I and Q at `full_scale` and round them to 2^bits levels."""
-    step = np.float32(2 * full_scale / 2**bits)
-    return to_complex(np.rint(np.clip(to_iq(signal), -full_scale, full_scale) / step) * step)
-
-
-def add_iq_imbalance_and_dc(signal: Array, image: complex | Array, dc: complex | Array) -> Array:
-    """Apply IQ imbalance as x + image·conj(x), then add the offset `dc`."""
-    return signal + np.asarray(image, np.complex64) * signal.conj() + np.asarray(dc, np.complex64)
-
-
-def compute_image_gain(gain_db: float, phase_degrees: float) -> complex:
-    """Compute the `image` of `add_iq_imbalance_and_dc` from the gain and phase errors of the Q component."""
-    q_gain = 10 ** (gain_db / 20) * np.exp(1j * np.radians(phase_degrees))
-    return complex((1 - q_gain.conjugate()) / (1 + q_gain))
-
-
-def add_band_noise(
-    signal: Array, in_band: float | Array, out_of_band: float | Array, band: float | Array, rng: np.random.Generator
-) -> Array:
-    """Add noise with one power density within `band` (a fraction of the sampled band, around 0 Hz) and another outside.
-
-    Each parameter is scalar or per frame. White noise of density p has power p.
-    """
-    inside, outside = np.sqrt(to_column(in_band)), np.sqrt(to_column(out_of_band))
-    if np.min(band) >= 0.99:
-        return signal + inside * draw_complex_normal(signal.shape, rng) if inside.any() else signal
-    amplitude = np.where(2 * np.abs(fft.fftfreq(signal.shape[1])) <= to_column(band), inside, outside)
-    if not amplitude.any():
-        return signal
-    return signal + fft.ifft(amplitude * draw_complex_normal(signal.shape, rng), norm="ortho")
+def draw_slow_gains(shape: tuple[int, ...], doppler: float, rng: np.random.Generator) -> Array:
+    """Draw complex Gaussian gains of unit power, whose spectrum spans ±`doppler`."""
+    frequencies = np.linspace(-doppler, doppler, _GAIN_SINUSOID_COUNT)[:, None]
+    weights = draw_complex_normal((shape[0], _GAIN_SINUSOID_COUNT), rng) * np.float32(_GAIN_SINUSOID_COUNT**-0.5)
+    return weights @ compute_phasor(frequencies * np.arange(shape[1]))

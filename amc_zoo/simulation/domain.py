@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from amc_zoo.dsp.arrays import Array, compute_frame_power, normalise_rms
-from amc_zoo.dsp.channel import Fading, add_iq_imbalance_and_dc, add_noise, compute_image_gain, shift_carrier
+from amc_zoo.dsp.mixer import add_iq_imbalance_and_dc, compute_image_gain, shift_carrier
 from amc_zoo.dsp.modulations import ContinuousPhase, Modulation, find_modulation, normalise_class_name
-from amc_zoo.dsp.synthesis.waveforms import modulate
 from amc_zoo.errors import InputError
+from amc_zoo.simulation.impairments.channel import Fading
+from amc_zoo.simulation.impairments.interference import add_noise
+from amc_zoo.simulation.transmitters.waveforms import modulate
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amc_zoo.dsp.arrays import Array
-from amc_zoo.dsp.channel import shift_carrier
+from amc_zoo.dsp.mixer import shift_carrier
 from amc_zoo.dsp.modulations import (
     CARRIER,
     CHIRP,
@@ -20,12 +20,12 @@ from amc_zoo.dsp.modulations import (
     create_rings,
     find_modulation,
 )
-from amc_zoo.dsp.synthesis import symbol_patterns
-from amc_zoo.dsp.synthesis.analog import add_syllables, generate_speech, generate_tones, modulate_message
-from amc_zoo.dsp.synthesis.keyed import distort_fsk, generate_pulse_train, generate_shaped_fsk
-from amc_zoo.dsp.synthesis.out_of_distribution import generate_band_limited_noise, generate_impulses
-from amc_zoo.dsp.synthesis.waveforms import modulate
-from amc_zoo.dsp.synthesis.wideband import generate_chirps, generate_ofdm
+from amc_zoo.simulation.transmitters import symbol_patterns
+from amc_zoo.simulation.transmitters.analog import add_syllables, generate_speech, generate_tones, modulate_message
+from amc_zoo.simulation.transmitters.keyed import distort_fsk, generate_pulse_train, generate_shaped_fsk
+from amc_zoo.simulation.transmitters.out_of_distribution import generate_band_limited_noise, generate_impulses
+from amc_zoo.simulation.transmitters.waveforms import modulate
+from amc_zoo.simulation.transmitters.wideband import generate_chirps, generate_ofdm
 
 MAX_RELATIVE_BANDWIDTH = 3.2  # in symbol rates; a wider signal is resampled by its bandwidth instead
 

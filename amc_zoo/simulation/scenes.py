@@ -6,9 +6,10 @@ import numpy as np
 from scipy import fft, ndimage
 
 from amc_zoo.dsp.arrays import Array, compute_phasor, compute_power, draw_complex_normal, from_decibels, normalise_rms
-from amc_zoo.dsp.channel import add_iq_imbalance_and_dc, quantise_samples
+from amc_zoo.dsp.mixer import add_iq_imbalance_and_dc
 from amc_zoo.dsp.modulations import get_family
-from amc_zoo.dsp.synthesis.transmitters import draw_log_uniform, draw_transmission
+from amc_zoo.simulation.impairments.hardware import quantise_samples
+from amc_zoo.simulation.transmitters.devices import draw_log_uniform, draw_transmission
 
 _MAX_BANDWIDTH = 0.85  # cycles per sample
 

@@ -4,7 +4,7 @@ from scipy import signal, special, stats
 
 from amc_zoo.dsp import Domain, Fading
 from amc_zoo.dsp.arrays import draw_complex_normal
-from amc_zoo.dsp.channel import add_iq_imbalance_and_dc, compute_image_gain, shift_carrier
+from amc_zoo.dsp.mixer import add_iq_imbalance_and_dc, compute_image_gain, shift_carrier
 
 
 def test_noise_is_circular_gaussian(rng):
@@ -16,7 +16,9 @@ def test_noise_is_circular_gaussian(rng):
 @pytest.mark.parametrize("fading", [None, Fading()])
 @pytest.mark.parametrize(("snr", "sps"), [(-4, 8), (10, 4), (20, 16)])
 def test_domain_simulates_the_requested_snr(snr, sps, fading, monkeypatch, rng):
-    monkeypatch.setattr("amc_zoo.dsp.domain.normalise_rms", lambda frames: frames)  # SNR is a mean over the fading
+    monkeypatch.setattr(
+        "amc_zoo.simulation.domain.normalise_rms", lambda frames: frames
+    )  # SNR is a mean over the fading
     frames = Domain(["QPSK"], [snr], sps, 256, fading=fading).simulate("QPSK", snr, 4000, rng)
     frequencies, density = signal.periodogram(frames, window="hann", return_onesided=False, detrend=False)
     noise = density[:, abs(frequencies) > 0.3].mean()

@@ -7,9 +7,9 @@ import numpy as np
 
 from amc_zoo.dsp.arrays import Array, compute_phasor
 from amc_zoo.dsp.modulations import Amplitude, ContinuousPhase, Frequency, Modulation
-from amc_zoo.dsp.synthesis.analog import generate_speech, modulate_message
-from amc_zoo.dsp.synthesis.pulses import compute_gaussian_filtered_pulse, compute_phase_pulse, compute_rrc_pulse
-from amc_zoo.dsp.synthesis.symbol_patterns import Pattern, draw_uniform
+from amc_zoo.dsp.pulses import compute_gaussian_filtered_pulse, compute_phase_pulse, compute_rrc_pulse
+from amc_zoo.simulation.transmitters.analog import generate_speech, modulate_message
+from amc_zoo.simulation.transmitters.symbol_patterns import Pattern, draw_uniform
 
 _GROUP_SIZE = 8  # frames that share a symbol timing, and so one pulse matrix
 _BLOCK_LENGTH = 160  # samples shaped at once; keeps the cost linear in the frame's length

@@ -3,10 +3,10 @@ import pytest
 from scipy import signal, stats
 
 from amc_zoo import InputError
-from amc_zoo.dsp.channel import add_noise
 from amc_zoo.dsp.modulations import MODULATIONS, find_modulation, normalise_class_name
-from amc_zoo.dsp.synthesis.pulses import compute_rrc_pulse
-from amc_zoo.dsp.synthesis.waveforms import modulate
+from amc_zoo.dsp.pulses import compute_rrc_pulse
+from amc_zoo.simulation.impairments.interference import add_noise
+from amc_zoo.simulation.transmitters.waveforms import modulate
 
 
 def compute_psd(frames):

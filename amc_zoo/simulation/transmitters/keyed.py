@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from amc_zoo.dsp.arrays import Array, compute_phasor
 from amc_zoo.dsp.modulations import create_linear_modulation
-from amc_zoo.dsp.synthesis.symbol_patterns import Pattern
-from amc_zoo.dsp.synthesis.waveforms import modulate
+from amc_zoo.simulation.transmitters.symbol_patterns import Pattern
+from amc_zoo.simulation.transmitters.waveforms import modulate
 
 
 def generate_pulse_train(count: int, length: int, pulse_length: float, rng: np.random.Generator) -> Array:

@@ -1,0 +1,1 @@
+"""The simulator: transmitters, impairments, and the conditions that combine them. It uses NumPy and SciPy only."""
