@@ -15,6 +15,7 @@ from amc_zoo.benchmarks.suite import Experiment
 from amc_zoo.datasets import Cutting, Frames, load_frames
 from amc_zoo.datasets.loading import is_dataset_name
 from amc_zoo.dsp.arrays import Array
+from amc_zoo.errors import InputError
 from amc_zoo.evaluation.metrics import score
 from amc_zoo.models.size import count_parameters
 from amc_zoo.training.config import TrainingConfig
@@ -24,11 +25,16 @@ _CURVE_FRAME_COUNT = 4096
 _compiled_methods: dict[str, tuple[Method, dict[int, list[Array]]]] = {}
 
 
+def clear_compiled_methods() -> None:
+    """Discard the cached method. Its key holds names, which may refer to other code in the next suite."""
+    _compiled_methods.clear()
+
+
 def get_reset_method(config: TrainingConfig, source: Frames) -> Method:
     """Return a method in its initial state. Tasks and seeds share one, since compiling takes much of a run."""
     key = repr((replace(config, seed=0), source.classes, source.length))
     if key not in _compiled_methods:
-        _compiled_methods.clear()
+        clear_compiled_methods()
         keras.backend.clear_session()
         method = build_method(config, source.classes, source.length)
         _compiled_methods[key] = method, {config.seed: method.get_state()}
@@ -121,4 +127,6 @@ class ExperimentRunner:
         """A file has no splits, so a target's frames are both adapted to and, with their labels, scored."""
         cutting = replace(self.cutting, length=length or self.cutting.length)
         frames = load_frames(name, split if is_dataset_name(name) else "train", cutting, self.data_dir)
-        return frames.cut(self.frame_length) if self.frame_length and self.frame_length < frames.length else frames
+        if self.frame_length and self.frame_length > frames.length:
+            raise InputError(f"--frame-length is {self.frame_length}, but {name} has frames of {frames.length} samples")
+        return frames.cut(self.frame_length or frames.length)

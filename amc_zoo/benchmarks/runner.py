@@ -4,6 +4,7 @@ import csv
 import io
 import multiprocessing
 import os
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import asdict
@@ -15,7 +16,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from amc_zoo.atomic_io import TrackedDirectory, read_json, validate_resume_settings
-from amc_zoo.benchmarks.experiment import ExperimentRunner
+from amc_zoo.benchmarks.experiment import ExperimentRunner, clear_compiled_methods
 from amc_zoo.benchmarks.suite import Experiment, Row, Suite
 from amc_zoo.datasets.builders.base import prepare_builder
 from amc_zoo.datasets.loading import is_dataset_name
@@ -43,9 +44,14 @@ def run_suite(
         "pass a different --output",
     )
     experiments = suite.create_experiments()
-    paths = [directory / "trainings" / f"{experiment.name}.json" for experiment in experiments]
+    trainings_directory = directory / "trainings"
+    paths = [trainings_directory / f"{experiment.name}.json" for experiment in experiments]
     assigned = list(zip(experiments, paths, strict=True))[shard[0] - 1 :: shard[1]]
     missing = [(experiment, path) for experiment, path in assigned if not _is_complete(experiment, path)]
+    if reused := [experiment.role for experiment, path in assigned if _is_complete(experiment, path)]:
+        roles = ", ".join(dict.fromkeys(reused))
+        print(f"reusing {len(reused)} of {len(assigned)} models from {trainings_directory}: {roles}", file=sys.stderr)
+    clear_compiled_methods()
     pending = [item for experiment, _ in missing for item in (experiment, *experiment.trials)]
     for name in sorted({name for item in pending for name in (item.source, *item.targets)}):
         if is_dataset_name(name):
@@ -60,9 +66,13 @@ def run_suite(
 
     finished = [(experiment, path) for experiment, path in zip(experiments, paths, strict=True) if path.exists()]
     rows = [row for experiment, path in finished for row in read_json(path) if row["target"] in experiment.targets]
-    return _write_results(
-        suite, rows, output, f"{len(finished)} of {len(experiments)} models; accuracy (%) on {split} splits."
-    )
+    earlier_paths = suite.list_earlier_results(trainings_directory, experiments)
+    earlier_rows = [row for path in earlier_paths for row in read_json(path)]
+    counts = f"{len(finished)} of {len(experiments)} models"
+    if earlier_paths:
+        counts += f", and {len(earlier_paths)} of earlier commands"
+    caption = f"{counts}; accuracy (%) on {suite.describe_scored_frames(split)}."
+    return _write_results(suite, earlier_rows + rows, output, caption)
 
 
 def _is_complete(experiment: Experiment, path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from tabulate import tabulate
 from amc_zoo.adaptation import find_method
 from amc_zoo.datasets import Cutting
 from amc_zoo.dsp.arrays import Array
+from amc_zoo.errors import InputError
 from amc_zoo.evaluation import plots
 from amc_zoo.training.config import TrainingConfig
 
@@ -71,6 +73,7 @@ class Suite:
     default_method: ClassVar[str] = "signal-match"
     default_models: ClassVar[Sequence[str]] = ("compact",)
     default_options: ClassVar[dict[str, float]] = {}
+    varied_options: ClassVar[Sequence[str]] = ()  # those that every experiment overrides
     default_budget: ClassVar[dict[str, int]] = {}
     default_frame_length: ClassVar[int | None] = None
     columns: ClassVar[Sequence[str]] = COLUMNS
@@ -110,6 +113,14 @@ class Suite:
         """Return what identifies the data, beyond the suite's name. A run resumes only if it is unchanged."""
         return {}
 
+    def describe_scored_frames(self, split: str) -> str:
+        """Return the frames that models are scored on, for the caption."""
+        return f"{split} splits"
+
+    def list_earlier_results(self, directory: Path, experiments: Sequence[Experiment]) -> list[Path]:
+        """Return the result files in `directory` that belong in the tables, other than those of `experiments`."""
+        return []
+
     @property
     def methods(self) -> list[str]:
         return list(dict.fromkeys((*self.baselines, self.config.method)))
@@ -123,6 +134,15 @@ class Suite:
         """Create the experiments of all architectures."""
         configs = [replace(self.config, model=model) for model in self.models]
         return [experiment for config in configs for experiment in self.create_model_experiments(config)]
+
+    def validate_request(self, method: str | None, options: Mapping[str, Any]) -> None:
+        """Raise `InputError` if no experiment uses the requested `method`, or one of the requested `options`."""
+        configs = [item.config for experiment in self.create_experiments() for item in (experiment, *experiment.trials)]
+        if method and method not in (methods := dict.fromkeys(config.method for config in configs)):
+            raise InputError(f"this suite trains only {', '.join(methods)}; omit --method {method}")
+        for name, value in options.items():
+            if name in self.varied_options or all(config.options.get(name) != value for config in configs):
+                raise InputError(f"this suite determines {name} itself, or does not use it; omit --set {name}")
 
     def create_model_experiments(self, config: TrainingConfig) -> list[Experiment]:
         """Create the experiments of one architecture."""

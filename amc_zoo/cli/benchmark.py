@@ -50,4 +50,5 @@ def run_benchmark(
     config = TrainingConfig(*names, seed, batch_size, epochs, steps_per_epoch, options.parse_settings(settings))
     jobs = options.select_job_count(jobs)
     configured_suite = suite_class(config, quick, model, frame_length, paper_recipe)
+    configured_suite.validate_request(method, config.options)
     print(run_suite(configured_suite, output, jobs, shard_indices, split, data_dir, overwrite), end="")

@@ -21,7 +21,7 @@ def compare_methods(
     seeds: Annotated[int, Option(help="Repeat each run with this many seeds.")] = 3,
     jobs: options.Jobs = None,
     shard: options.Shard = "1/1",
-    split: options.ScoredSplit = "test",
+    split: Annotated[str | None, Option(help="Score TFDS targets on this split.  [default: test]")] = None,
     epochs: options.Epochs = None,
     steps_per_epoch: options.Steps = None,
     batch_size: options.BatchSize = None,

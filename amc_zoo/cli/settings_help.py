@@ -24,11 +24,13 @@ class SettingsCommand(TyperCommand):
         from amc_zoo.models import list_architecture_options
 
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-        default_method = next(option.default for option in self.params if option.name == "method") or "signal-match"
-        parser.add_argument("--method", default=default_method)
-        parser.add_argument("--model", default=DEFAULT_MODEL)
+        for flag in ("--method", "--model"):
+            parser.add_argument(flag, action="append", nargs="?")
         names = parser.parse_known_args(ctx.meta.get("arguments", []))[0]
-        for name, list_options in ((names.method, list_method_options), (names.model, list_architecture_options)):
+        default_method = next(option.default for option in self.params if "--method" in option.opts) or "signal-match"
+        sections = {name: list_method_options for name in names.method or [default_method] if name}
+        sections |= {name: list_architecture_options for name in names.model or [DEFAULT_MODEL] if name}
+        for name, list_options in sections.items():
             with formatter.section(f"--set options of {name}, with their defaults"):
                 formatter.write_dl([(option, _format_value(value)) for option, value in list_options(name).items()])
 

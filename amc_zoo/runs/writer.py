@@ -37,7 +37,7 @@ def write_metadata(directory: Path, metadata: dict[str, Any]) -> None:
 class RunWriter:
     """Builds a run in `staging_directory`, so that a run that is replaced stays complete until the new one is.
 
-    Use it as a context manager: it locks the directory from `start` until the block ends.
+    Use it as a context manager: it locks the directory from `acquire_lock` or `start` until the block ends.
     """
 
     def __init__(self, directory: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -72,13 +72,17 @@ class RunWriter:
                 f"{self.directory} already has {existing[-1]}; pass a different --output, or add --overwrite"
             )
 
-    def start(self, settings: dict[str, Any]) -> None:
-        """Start a run, or resume an unfinished one that has the same `settings`."""
+    def acquire_lock(self) -> None:
+        """Lock the directory until the block ends, or raise `InputError` if another command has locked it."""
         try:
             self._lock.acquire()
         except Timeout:
             raise InputError(f"another command is writing {self.directory}; pass a different --output") from None
         self._validate_directory()  # another command may have finished there since this one started
+
+    def start(self, settings: dict[str, Any]) -> None:
+        """Start a run, or resume an unfinished one that has the same `settings`."""
+        self.acquire_lock()
         if self._list_staged_names() == {_SETTINGS_FILE}:  # nothing was trained
             (self.staging_directory / _SETTINGS_FILE).unlink()
         try:

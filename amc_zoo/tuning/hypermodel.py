@@ -21,13 +21,20 @@ WIDTHS = (0.5, 0.75, 1.0, 1.5)
 _HELD_OUT_FRACTION = 0.1
 
 
+def _find_objective(callbacks: Sequence[keras.callbacks.Callback]) -> keras_tuner.Objective | None:
+    """Return the tuner's objective. A hypermodel sees it only in the checkpoint callback that the tuner passes."""
+    objectives = (getattr(callback, "objective", None) for callback in callbacks)
+    return next((item for item in objectives if isinstance(item, keras_tuner.Objective)), None)
+
+
 class AdaptationHyperModel(keras_tuner.HyperModel):
     """A hypermodel for any keras-tuner tuner, which then needs no `objective` argument.
 
         tuner = keras_tuner.RandomSearch(AdaptationHyperModel(classes=classes), max_trials=10)
         tuner.search(source, target=target)
 
-    A trial's objective, which tuners minimise, is minus a label-free score.
+    The default objective, which tuners minimise, is minus a label-free score. An `objective` that `fit` logs, such as
+    `val_accuracy` with `validation_data`, has its logged value. Any other is the score, negated if it is minimised.
 
     Args:
         architectures, widths: the networks to choose from.
@@ -93,14 +100,23 @@ class AdaptationHyperModel(keras_tuner.HyperModel):
         target: Any,
         callbacks: Sequence[keras.callbacks.Callback] = (),
         **kwargs: Any,
-    ) -> float:
-        """Train on nine tenths of the source, and return minus the score on the remainder and the target."""
+    ) -> float | dict[str, float] | keras.callbacks.History:
+        """Train on nine tenths of the source, and return the objective. The score uses the remainder and the target."""
         source, target, scoring_data = self._read_frames(x, y, target)
         # Schedules span a complete run, so the epochs that Hyperband adds to a promoted trial form a new run.
         if completed_epoch_count := kwargs.pop("initial_epoch", 0):
             kwargs["epochs"] -= completed_epoch_count
-        model.fit(source, target=target, callbacks=callbacks, **kwargs)
-        return -float(np.nan_to_num(self.score(model.predictor, scoring_data)))
+        history = model.fit(source, target=target, callbacks=callbacks, **kwargs)
+        objective = _find_objective(callbacks)
+        if objective and objective.has_value(history.history):
+            return history  # the tuner selects the best epoch, whose weights it has saved
+        score = float(np.nan_to_num(self.score(model.predictor, scoring_data)))
+        if not objective:
+            return -score
+        metrics = {name: float(values[-1]) for name, values in history.history.items()}
+        for part in getattr(objective, "objectives", [objective]):
+            metrics.setdefault(part.name, score if part.direction == "max" else -score)
+        return {**metrics, objective.name: objective.get_value(metrics)}
 
     def _read_frames(self, x: Any, y: Any, target: Any) -> tuple[Frames, Frames, ScoringData]:
         """Read the data once per search."""

@@ -20,6 +20,11 @@ from amc_zoo.training.job import TrainingJob
 from amc_zoo.tuning.hypermodel import AdaptationHyperModel
 
 
+def _is_search_worker() -> bool:
+    """Return whether this process runs trials for a chief, whose directory it shares."""
+    return bool(os.environ.get("KERASTUNER_ORACLE_IP")) and "chief" not in os.environ.get("KERASTUNER_TUNER_ID", "")
+
+
 def run_search(
     source: Frames,
     target: Frames,
@@ -49,7 +54,7 @@ def run_search(
         else:
             tuner = keras_tuner.RandomSearch(hypermodel, max_trials=trial_count, **arguments)
         tuner.search(source, target=target, verbose=2, **step_counts)
-    if os.environ.get("KERASTUNER_ORACLE_IP") and "chief" not in tuner.tuner_id:
+    if _is_search_worker():
         return []
     finished = [trial for trial in tuner.oracle.get_best_trials(trial_count) if trial.score is not None]
     if not finished:
@@ -67,6 +72,8 @@ def tune_and_train(
 ) -> tuple[list[tuple[float, TrainingConfig]], Run | None]:
     """Search with the method, seed and step counts of `config`, then train the best trial as a run."""
     assert data.target
+    if not _is_search_worker():
+        writer.acquire_lock()
     space = {**space, "method": config.method, "seed": config.seed}
     step_counts, directory = config.resolve_step_counts(data.source.length), writer.directory / "search"
     ranked = run_search(data.source, data.target, directory, tuner_name, trial_count, space, step_counts)

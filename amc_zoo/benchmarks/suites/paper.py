@@ -55,6 +55,7 @@ class Table8(ReducedSuite):
     """Training with labels, for each combination of views."""
 
     default_method = BASELINE
+    varied_options = ("views",)
 
     def list_tasks(self) -> list[tuple[str, str]]:
         return [(name, name) for name in (list(NAMES)[3::7] if self.quick else NAMES)]
