@@ -72,8 +72,17 @@ def find_method(name: str) -> type[Method]:
     return find_entry(METHODS, name, "method")
 
 
-def list_method_options(name: str) -> dict[str, Any]:
-    """Return a method's constructor options, including those of its base classes, and their defaults."""
-    bases = [base for base in reversed(find_method(name).__mro__) if issubclass(base, Method)]
+def list_method_parameters(name: str) -> dict[str, inspect.Parameter]:
+    """Return the constructor parameters that are a method's options, including those of its base classes."""
+    method = find_method(name)
+    excluded_names = ("seed", *method.unused_options)
+    bases = [base for base in reversed(method.__mro__) if issubclass(base, Method)]
     parameters = [item for base in bases for item in inspect.signature(base.__init__).parameters.values()]
-    return {item.name: item.default for item in parameters if item.default is not item.empty and item.name != "seed"}
+    return {
+        item.name: item for item in parameters if item.default is not item.empty and item.name not in excluded_names
+    }
+
+
+def list_method_options(name: str) -> dict[str, Any]:
+    """Return a method's options and their defaults."""
+    return {item.name: item.default for item in list_method_parameters(name).values()}

@@ -53,6 +53,7 @@ class Method(ClassifierModel):
     trained_rate_ratios: ClassVar[Sequence[float]] = (1,)  # the samples per symbol that it trains for, over the data's
     default_steps: ClassVar[int] = 800
     default_epochs: ClassVar[int] = 10
+    unused_options: ClassVar[Sequence[str]] = ()  # inherited ones that have no effect, which commands reject
     refreshes: ClassVar[int] = 20
     optimizer_config: ClassVar[OptimizerConfig] = PAPER_OPTIMIZER
     # The multimodal paper's full budget. Without `steps_per_epoch`, an epoch is one pass over the source.

@@ -37,10 +37,11 @@ class Comparison(Suite):
     columns = (*COLUMNS[:2], "seed", *COLUMNS[2:], "options")
 
     def __init__(
-        self, source: str, targets: Sequence[str], configs: Sequence[TrainingConfig], cutting: Cutting
+        self, source: str, targets: Sequence[str], configs: Sequence[TrainingConfig], inputs: InputConfig
     ) -> None:
         super().__init__(replace(configs[0], method=BASELINE, model="compact", seed=0, options={}))
-        self.source, self.targets, self.configs, self.cutting = source, targets, configs, cutting
+        self.source, self.targets, self.configs = source, targets, configs
+        self.inputs, self.cutting = inputs, inputs.cutting
         self._scores_training_frames = False
 
     def list_tasks(self) -> list[tuple[str, str]]:
@@ -48,7 +49,7 @@ class Comparison(Suite):
 
     def describe_data(self, data_dir: str | None) -> dict[str, Any]:
         """Check all data before any training. Methods, architectures and seeds may be added to a finished run."""
-        inputs = InputConfig(self.cutting, data_dir)
+        inputs = replace(self.inputs, data_dir=data_dir)
         source = require_class_names(inputs.load_frames(self.source))
         checksums = {self.source: source.checksum}
         for name in self.targets:
@@ -56,6 +57,7 @@ class Comparison(Suite):
             checksums[name] = target.cut(source.length).match_model(source.classes, source.length).checksum
             if checksums[name] == source.checksum and not is_dataset_name(name):
                 self._scores_training_frames = True
+        inputs.validate_usage(source.length)
         return {"checksums": checksums}
 
     def describe_scored_frames(self, split: str) -> str:
@@ -191,6 +193,7 @@ def compare(
     steps_per_epoch: int | None = None,
     options: Mapping[str, Any] | None = None,
     cutting: Cutting | None = None,
+    frame_length: int | None = None,
     jobs: int = 1,
     shard: tuple[int, int] = (1, 1),
     split: str | None = None,
@@ -207,6 +210,7 @@ def compare(
         seeds: how many; they count from 0.
         batch_size, epochs, steps_per_epoch: None is each method's default.
         options: each goes to the methods and architectures that have it.
+        frame_length: recordings are cut to it, and frame files must have it.
     """
     names = list(dict.fromkeys(map(str, [targets] if isinstance(targets, str | os.PathLike) else targets)))
     if not (names and methods and models) or isinstance(methods, str) or isinstance(models, str):
@@ -222,5 +226,7 @@ def compare(
         configs.append(TrainingConfig(method, model, seed, batch_size, epochs, steps_per_epoch, own_options))
     if unused := options.keys() - {name for config in configs for name in config.options}:
         raise InputError(f"none of the methods and architectures has the option {', '.join(sorted(unused))}")
-    comparison = Comparison(os.fspath(source), names, configs, cutting or Cutting())
+    cutting = cutting or Cutting()
+    inputs = InputConfig(replace(cutting, length=frame_length or cutting.length), data_dir, frame_length)
+    comparison = Comparison(os.fspath(source), names, configs, inputs)
     return run_suite(comparison, Path(output_directory), jobs, shard, split or "test", data_dir, overwrite)

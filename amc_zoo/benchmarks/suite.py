@@ -88,7 +88,9 @@ class Suite:
         paper_recipe: bool = False,
     ) -> None:
         budget: dict[str, Any] = {key: getattr(config, key) or value for key, value in self.default_budget.items()}
-        options = config.options if paper_recipe else {**self.default_options, **config.options}
+        unused_options = find_method(config.method).unused_options
+        default_options = {name: value for name, value in self.default_options.items() if name not in unused_options}
+        options = config.options if paper_recipe else {**default_options, **config.options}
         self.config, self.quick, self.paper_recipe = replace(config, options=options, **budget), quick, paper_recipe
         self.models = [model] if model else self.default_models
         self.frame_length = frame_length or self.default_frame_length

@@ -28,7 +28,7 @@ def adapt_classifier(
     paper_recipe: options.PaperRecipe = False,
     source_snr: options.Snr = None,
     target_snr: options.Snr = None,
-    frame_length: options.FrameLength = 128,
+    frame_length: options.FrameLength = None,
     find_signals: options.FindSignals = None,
     sample_format: options.SampleFormat = None,
     rate: options.Rate = None,

@@ -33,6 +33,7 @@ def evaluate_classifier(
         classifier.frame_length, classifier.samples_per_symbol
     )
     scores = score(classifier, map(require_class_names, inputs.stream_frames(data, split, snr)), match_rate)
+    inputs.validate_usage(classifier.frame_length)
     if as_json:
         print(json.dumps(asdict(scores)))
         return

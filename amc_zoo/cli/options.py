@@ -48,7 +48,7 @@ Settings = Annotated[
 PaperRecipe = Annotated[
     bool, Option("--paper-recipe", help="Default to the multimodal paper's network and budget, which takes hours.")
 ]
-FrameLength = Annotated[int, Option(help="Cut recordings into frames of this many samples.")]
+FrameLength = Annotated[int | None, Option(help="Cut recordings into frames of this many samples.  [default: 128]")]
 FindSignals = Annotated[
     bool | None,
     Option(help="Detect, centre and resample recordings' signals.  [default: unless they are one continuous channel]"),
@@ -157,13 +157,12 @@ def create_input_config(
     sample_format: str | None,
     rate: str | None,
     classes: str | None,
-    frame_length: int = 128,
+    frame_length: int | None = None,
 ) -> InputConfig:
     """Combine the options that control how data is read."""
     names = tuple(name.strip() for name in classes.split(",")) if classes is not None else ()
     if "" in names:
         raise InputError(f"--classes takes names separated by commas; got {classes!r}")
-    cutting = Cutting(
-        frame_length, find=find_signals, sample_format=sample_format, rate=parse_rate(rate), classes=names
-    )
-    return InputConfig(cutting, data_dir)
+    length = Cutting.length if frame_length is None else frame_length
+    cutting = Cutting(length, find=find_signals, sample_format=sample_format, rate=parse_rate(rate), classes=names)
+    return InputConfig(cutting, data_dir, frame_length)

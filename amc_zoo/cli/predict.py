@@ -6,9 +6,10 @@ import sys
 import tempfile
 
 from amc_zoo.cli import options
-from amc_zoo.datasets import Cutting, stream_frames
+from amc_zoo.datasets import Cutting
 from amc_zoo.inference import open_classifier
 from amc_zoo.inference.frame_prediction import predict_chunks
+from amc_zoo.training.inputs import InputConfig
 
 
 def predict_frames(
@@ -35,7 +36,8 @@ def predict_frames(
         rate=options.parse_rate(rate),
         uses_annotations=False,
     )
-    chunks = stream_frames(data, split, cutting, data_dir, snr)
+    inputs = InputConfig(cutting, data_dir)
+    chunks = inputs.stream_frames(data, split, snr)
     # Rows are buffered in a file, so that an invalid frame late in the data does not leave a partial table.
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="backslashreplace", newline="") as table:
         writer = csv.writer(table, lineterminator="\n")
@@ -47,6 +49,7 @@ def predict_frames(
             writer.writerows(
                 [_escape_formula(chunk.name), position, names[best], row[best], *row] for position, best, row in rows
             )
+        inputs.validate_usage(classifier.frame_length)
         table.seek(0)
         shutil.copyfileobj(table, sys.stdout)
 

@@ -25,11 +25,11 @@ class SettingsCommand(TyperCommand):
 
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         for flag in ("--method", "--model"):
-            parser.add_argument(flag, action="append", nargs="?")
+            parser.add_argument(flag, action="append")
         names = parser.parse_known_args(ctx.meta.get("arguments", []))[0]
         default_method = next(option.default for option in self.params if "--method" in option.opts) or "signal-match"
-        sections = {name: list_method_options for name in names.method or [default_method] if name}
-        sections |= {name: list_architecture_options for name in names.model or [DEFAULT_MODEL] if name}
+        sections = dict.fromkeys(names.method or [default_method], list_method_options)
+        sections |= dict.fromkeys(names.model or [DEFAULT_MODEL], list_architecture_options)
         for name, list_options in sections.items():
             with formatter.section(f"--set options of {name}, with their defaults"):
                 formatter.write_dl([(option, _format_value(value)) for option, value in list_options(name).items()])

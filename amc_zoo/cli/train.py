@@ -21,7 +21,7 @@ def train_classifier(
     batch_size: options.BatchSize = None,
     settings: options.Settings = None,
     snr: options.Snr = None,
-    frame_length: options.FrameLength = 128,
+    frame_length: options.FrameLength = None,
     find_signals: options.FindSignals = None,
     sample_format: options.SampleFormat = None,
     rate: options.Rate = None,

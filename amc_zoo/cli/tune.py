@@ -41,7 +41,7 @@ def tune_settings(
     steps_per_epoch: options.Steps = None,
     source_snr: options.Snr = None,
     target_snr: options.Snr = None,
-    frame_length: options.FrameLength = 128,
+    frame_length: options.FrameLength = None,
     find_signals: options.FindSignals = None,
     sample_format: options.SampleFormat = None,
     rate: options.Rate = None,
@@ -53,6 +53,7 @@ def tune_settings(
     writer = context.with_resource(RunWriter(output, overwrite))
     inputs = options.create_input_config(data_dir, find_signals, sample_format, rate, classes, frame_length)
     data = load_adaptation_data(source, targets, inputs, source_snr, target_snr)
+    inputs.validate_usage(data.source.length)
 
     from amc_zoo.training.config import TrainingConfig
     from amc_zoo.tuning.scores import DEFAULT_SCORE

@@ -1,12 +1,14 @@
 """A method, an architecture and a step budget, by name: what the commands and benchmarks train."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from amc_zoo.adaptation import find_method, list_method_options
+from amc_zoo.adaptation import find_method, list_method_options, list_method_parameters
 from amc_zoo.errors import InputError
-from amc_zoo.models import list_architecture_options
+from amc_zoo.models import find_architecture, list_architecture_options
+from amc_zoo.training.option_values import validate_option_value
 
 _STEP_COUNT_NAMES = ("batch_size", "epochs", "steps_per_epoch")
 
@@ -31,6 +33,9 @@ class TrainingConfig:
                 f"{self.method} with {self.model} has no option {', '.join(sorted(invalid_names))}; "
                 f"it has {', '.join(sorted(valid_names))}"
             )
+        parameters = inspect.signature(find_architecture(self.model)).parameters | list_method_parameters(self.method)
+        for name, value in self.options.items():
+            validate_option_value(parameters[name], value)
         if not 0 <= self.seed < 2**32:
             raise InputError(f"seed must be from 0 to {2**32 - 1}; got {self.seed}")
 

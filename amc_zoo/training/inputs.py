@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,16 +14,43 @@ from amc_zoo.dsp.modulations import UNKNOWN, find_class_index
 from amc_zoo.errors import InputError
 from amc_zoo.recordings.framing_config import select_samples_per_symbol
 
+_RECORDING_OPTIONS = ("--format", "--rate", "--find-signals")
 _VALIDATION_FRACTION = 0.1
 _MIN_FRAMES_PER_CLASS = 50  # with fewer, all frames are needed for training
 
 
 @dataclass(frozen=True)
 class InputConfig:
-    """How a command reads its data arguments."""
+    """How a command reads its data arguments.
+
+    Attributes:
+        frame_length: the value of `--frame-length`, if it was given.
+        applicable_options: those that some input read so far could use. Copies of the config share the set.
+    """
 
     cutting: Cutting = Cutting()
     data_dir: str | None = None
+    frame_length: int | None = None
+    applicable_options: set[str] = field(default_factory=set, compare=False)
+
+    def validate_usage(self, frame_length: int) -> None:
+        """Once all inputs are read, raise `InputError` for an option that had no effect on any.
+
+        Args:
+            frame_length: that of the model.
+        """
+        cutting = self.cutting
+        values = cutting.sample_format, cutting.rate, cutting.find
+        for option, value in zip(_RECORDING_OPTIONS, values, strict=True):
+            if value and option not in self.applicable_options:
+                raise InputError(f"{option} applies to recordings, but every input is already in frames; omit it")
+        if cutting.classes and "--classes" not in self.applicable_options:
+            raise InputError("--classes names integer or one-hot labels, but no input has such labels; omit it")
+        if self.frame_length not in (None, frame_length):
+            raise InputError(
+                f"--frame-length is {self.frame_length}, but the source's frames or the starting model determine "
+                f"a length of {frame_length}; omit it"
+            )
 
     def match_model(self, frame_length: int, samples_per_symbol: list[float] | None = None) -> Self:
         """Return a config that cuts recordings into frames for a model."""
@@ -36,7 +63,12 @@ class InputConfig:
         self, data: str | Sequence[str], split: str = "train", snr: str | None = None
     ) -> Iterator[Frames]:
         """Read `data` in chunks."""
-        return stream_frames(data, split, self.cutting, self.data_dir, snr)
+        for chunk in stream_frames(data, split, self.cutting, self.data_dir, snr):
+            if chunk.recording is not None:
+                self.applicable_options.update(_RECORDING_OPTIONS)
+            if chunk.classes == tuple(self.cutting.classes):
+                self.applicable_options.add("--classes")
+            yield chunk
 
     def load_frames(self, data: str | Sequence[str], split: str = "train", snr: str | None = None) -> Frames:
         """Read `data` as one set."""

@@ -77,6 +77,7 @@ def run_training(
                 source=data.source.cut(inputs.cutting.length),
                 validation=data.validation and data.validation.cut(inputs.cutting.length),
             )
+        inputs.validate_usage(data.source.length)
         config = request.create_config(
             fine_tuning_options={"learning_rate": _FINE_TUNING_LEARNING_RATE} if start else None
         )
@@ -112,7 +113,10 @@ def run_adaptation(
                 "a run or preset determines the network and the source; omit --model, --paper-recipe and --source-snr"
             )
         if preset and not needs_source:
+            if "source_steps" in request.options:
+                raise InputError(f"{source_name} is already trained, so --set source_steps has no effect; omit it")
             data = load_target_data(preset.metadata, target_names, inputs, target_snr)
+            inputs.validate_usage(data.source.length)
             return _run_job(request.create_config(), data, preset, writer)
         if preset:
             data = load_preset_data(preset, target_names, inputs, target_snr, request.seed)
@@ -126,6 +130,7 @@ def run_adaptation(
                     data.source.classes, data.source.length, True
                 )
             )
+        inputs.validate_usage(data.source.length)
 
         from amc_zoo.adaptation import find_method
 

@@ -23,6 +23,8 @@ class AdaBN(TENT):
     From "Revisiting Batch Normalization For Practical Domain Adaptation" (2016).
     """
 
+    unused_options = ("learning_rate",)
+
     def train_step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         self.step.assign_add(1)
         probabilities = self.classifier(batch["iq"])

@@ -44,9 +44,12 @@ class ReducedSuite(Suite):
 
     def create_experiments(self) -> list[Experiment]:
         """The baselines share the method's optimizer, so they take its rate too."""
-        rate_option = {name: value for name, value in self.config.options.items() if name == "learning_rate"}
+        options = self.config.options if self.paper_recipe else {**self.default_options, **self.config.options}
+        rate_option = {name: value for name, value in options.items() if name == "learning_rate"}
         return [
             replace(experiment, config=replace(experiment.config, options={**experiment.config.options, **rate_option}))
+            if experiment.config.method != self.config.method
+            else experiment
             for experiment in super().create_experiments()
         ]
 

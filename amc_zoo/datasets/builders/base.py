@@ -105,10 +105,8 @@ def create_examples(cells: Iterable[tuple[Array, int, float]]) -> Examples:
     return enumerate(frames)
 
 
-def prepare_builder(
-    name: str, data_dir: str | None = None, snr: SnrRange = ANY_SNR, manual_dir: str | None = None
-) -> tfds.core.DatasetBuilder:
-    """Return the builder of a TFDS name, and generate its data on first use: if possible, only that within `snr`."""
+def find_builder(name: str, data_dir: str | None = None) -> tfds.core.DatasetBuilder:
+    """Return the builder of a TFDS name, without generating its data."""
     try:
         builder = tfds.builder(name, data_dir=data_dir)
     except (tfds.core.DatasetNotFoundError, ValueError, TypeError) as error:
@@ -117,6 +115,14 @@ def prepare_builder(
         ) from error
     if not {"iq", "label", "snr"} <= set(builder.info.features.keys()):
         raise InputError(f"the data set {name!r} does not have the features iq, label and snr")
+    return builder
+
+
+def prepare_builder(
+    name: str, data_dir: str | None = None, snr: SnrRange = ANY_SNR, manual_dir: str | None = None
+) -> tfds.core.DatasetBuilder:
+    """Return the builder of a TFDS name, and generate its data on first use: if possible, only that within `snr`."""
+    builder = find_builder(name, data_dir)
     if builder.info.config_name == "all" and snr != ANY_SNR:
         builder = tfds.builder(f"{builder.name}/{find_snr_config(builder.builder_configs, snr)}", data_dir=data_dir)
     if not builder.is_prepared():
