@@ -57,7 +57,7 @@ EFFECTIVE = [
     *create_cases([f"{CLASSIFY} --plot existing.png"], "--overwrite"),
     *create_cases(["classify burst.cf32"], "--model embedded"),
     *create_cases([f"export {PRESET} -o out"], "--format tflite-int8", "--overwrite", "--no-class-shares"),
-    *create_cases(["prepare rml2016_a/all"], "--snr 10", "--manual-dir other", "--data-dir other"),
+    *create_cases(["prepare rml2016_10a/all"], "--snr 10", "--manual-dir other", "--data-dir other"),
 ]
 REJECTED = [
     *create_cases([*READERS, PREDICT], "--format cs16", "--rate 1M"),

@@ -13,7 +13,7 @@ from amc_zoo.benchmarks.suites.ablation import VARIANTS
 
 # For each option, a method that has it and a value other than its default.
 METHOD_CASES = {
-    "learning_rate": ("source-only", 0.1),
+    "learning_rate": ("dann", 0.1),
     "adversarial_weight": ("dann", 0.1),
     "head_units": ("dann", 4),
     "head_dropout": ("mmda", 0.1),
