@@ -62,7 +62,7 @@ class Method(ClassifierModel):
 
     def __init__(self, classifier: keras.Model, learning_rate: float = 1e-3, seed: int = 0, **kwargs: Any) -> None:
         super().__init__(classifier, **kwargs)
-        self.learning_rate, self.seed = learning_rate, seed
+        self.learning_rate, self.seed = float(learning_rate), seed
         self.inner = create_feature_model(classifier)
         self.step = self.add_weight((), "zeros", "float32", trainable=False, autocast=False, name="step")
         self.total_steps = self.add_weight((), "ones", "float32", trainable=False, autocast=False, name="total_steps")

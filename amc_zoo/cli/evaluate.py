@@ -8,6 +8,7 @@ from tabulate import tabulate
 from typer import Option
 
 from amc_zoo.cli import options
+from amc_zoo.datasets.loading import select_scored_split
 from amc_zoo.evaluation import score
 from amc_zoo.inference import open_classifier
 from amc_zoo.training.inputs import require_class_names
@@ -17,7 +18,7 @@ def evaluate_classifier(
     run: options.RunOrFile,
     data: options.Data,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, with the confusion matrix.")] = False,
-    split: options.Split = "test",
+    split: options.Split = None,
     snr: options.Snr = None,
     find_signals: options.FindSignals = None,
     sample_format: options.SampleFormat = None,
@@ -32,7 +33,8 @@ def evaluate_classifier(
     inputs = options.create_input_config(data_dir, find_signals, sample_format, rate, classes).match_model(
         classifier.frame_length, classifier.samples_per_symbol
     )
-    scores = score(classifier, map(require_class_names, inputs.stream_frames(data, split, snr)), match_rate)
+    chunks = inputs.stream_frames(data, select_scored_split(data, split), snr)
+    scores = score(classifier, map(require_class_names, chunks), match_rate)
     inputs.validate_usage(classifier.frame_length)
     if as_json:
         print(json.dumps(asdict(scores)))

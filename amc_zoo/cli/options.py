@@ -67,7 +67,7 @@ Rate = Annotated[
 ]
 Classes = Annotated[str | None, Option(metavar="NAME,...", help="Name integer or one-hot labels, in order from 0.")]
 MatchRate = Annotated[bool, Option(help="Resample or reject frames whose samples per symbol differ from the model's.")]
-Split = Annotated[str, Option(help="Read this split of a TFDS set.")]
+Split = Annotated[str | None, Option(help="Read this split of a TFDS set.  [default: test]")]
 ClassShares = Annotated[bool, Option(help="Weight the classes by the priors that were estimated on the target.")]
 Jobs = Annotated[int | None, Option(min=1, help="Train this many models at once.  [default: one per core, up to 8]")]
 Shard = Annotated[str, Option(metavar="K/N", help="Run only the Kth of N shards. Shards may share DIR.")]

@@ -7,6 +7,7 @@ import tempfile
 
 from amc_zoo.cli import options
 from amc_zoo.datasets import Cutting
+from amc_zoo.datasets.loading import select_scored_split
 from amc_zoo.inference import open_classifier
 from amc_zoo.inference.frame_prediction import predict_chunks
 from amc_zoo.training.inputs import InputConfig
@@ -15,7 +16,7 @@ from amc_zoo.training.inputs import InputConfig
 def predict_frames(
     run: options.RunOrFile,
     data: options.Data,
-    split: options.Split = "test",
+    split: options.Split = None,
     snr: options.Snr = None,
     sample_format: options.SampleFormat = None,
     rate: options.Rate = None,
@@ -37,7 +38,7 @@ def predict_frames(
         uses_annotations=False,
     )
     inputs = InputConfig(cutting, data_dir)
-    chunks = inputs.stream_frames(data, split, snr)
+    chunks = inputs.stream_frames(data, select_scored_split(data, split), snr)
     # Rows are buffered in a file, so that an invalid frame late in the data does not leave a partial table.
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="backslashreplace", newline="") as table:
         writer = csv.writer(table, lineterminator="\n")

@@ -33,6 +33,7 @@ class Frames:
         weights: float32 sample weights, or None.
         soft_labels: float32 (frame_count, class_count) label distributions, or None. `labels` is their argmax.
         part: the index of the file or data set that each frame is from; None if there is only one.
+        samples_per_symbol: float32, as stated by the reader, such as for a detected signal; NaN or None if unknown.
     """
 
     iq: Array
@@ -45,6 +46,7 @@ class Frames:
     weights: Array | None = None
     soft_labels: Array | None = None
     part: Array | None = None
+    samples_per_symbol: Array | None = None
 
     @classmethod
     def from_arrays(
@@ -185,7 +187,7 @@ def concatenate(parts: Sequence[Frames]) -> Frames:
         for key in ("iq", "labels", "snr", "soft_labels")
         if all(getattr(part, key) is not None for part in parts)
     }
-    for key, default in (("recording", -1), ("weights", np.float32(1))):
+    for key, default in (("recording", -1), ("weights", np.float32(1)), ("samples_per_symbol", np.float32("nan"))):
         if any(getattr(part, key) is not None for part in parts):
             filled = (
                 np.full(len(part), default) if getattr(part, key) is None else getattr(part, key) for part in parts

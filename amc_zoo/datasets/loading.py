@@ -24,6 +24,19 @@ def is_dataset_name(data: Data) -> bool:
     return not (str(path) == "-" or path.exists() or path.is_absolute() or path.suffix.lower() in SUFFIXES)
 
 
+def select_scored_split(data: Data, split: str | None) -> str:
+    """Return the split to score or predict: by default a TFDS set's `test`, or all of a file or directory."""
+    if split is None:
+        return "test" if is_dataset_name(data) else "train"
+    _validate_has_splits(data, split)
+    return split
+
+
+def _validate_has_splits(data: Data, split: str) -> None:
+    if not is_dataset_name(data):
+        raise InputError(f"{data} is not a TFDS set, so it has no split {split!r}; omit --split to use all its frames")
+
+
 def stream_frames(
     data: Data | Sequence[Data],
     split: str = "train",
@@ -34,7 +47,7 @@ def stream_frames(
     """Read one or more TFDS names, files or directories, a chunk at a time.
 
     Args:
-        split: of a TFDS name, with an optional slice such as `train[:10%]`.
+        split: of a TFDS name, with an optional slice such as `train[:10%]`. All of a file or directory is `train`.
         length: of the frames that recordings are cut into, or a `Cutting` with more options.
         data_dir: TFDS's directory, if not its default.
         snr: keeps one SNR, or a range "LOW:HIGH".
@@ -44,6 +57,8 @@ def stream_frames(
     validate_frame_length(cutting.length, "the frame length")
     items, count = [data] if isinstance(data, str | os.PathLike) else data, 0
     for item in items:
+        if split != "train":
+            _validate_has_splits(item, split)
         row_counts: Counter[str] = Counter()
         for chunk in _read_item(item, split, cutting, data_dir, snr_range):
             if chunk.position is None and chunk.recording is None:

@@ -1,15 +1,19 @@
 """Accuracy overall, by class and by SNR."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from amc_zoo.datasets import Frames
+from amc_zoo.dsp.arrays import Array
+from amc_zoo.dsp.modulations import find_class_index
 from amc_zoo.inference import Classifier
 from amc_zoo.inference.frame_prediction import predict_chunks
 
-_MAX_SNR_LEVELS = 40
+_MAX_SNR_BIN_COUNT, _SNR_BIN_WIDTHS = 12, (1, 2, 5, 10, 20, 50)
+_MAX_SNR_LEVEL_COUNT, _MIN_FRAMES_PER_LEVEL = 64, 10
 
 
 @dataclass(frozen=True)
@@ -31,19 +35,40 @@ def score(classifier: Classifier, pieces: Iterable[Frames], match_rate: bool = T
     Longer frames are split, and with `match_rate`, frames at other samples per symbol are resampled or rejected.
     """
     classes, class_count = list(classifier.classes), len(classifier.classes)
-    matched = (chunk.match_model(classes, chunk.length, is_open_set=True) for chunk in pieces)
-    results = predict_chunks(classifier, matched, match_rate)
+    foreign_names: set[str] = set()
+
+    def match_classes(chunk: Frames) -> Frames:
+        present = np.take(chunk.classes, np.unique(chunk.known_labels)).tolist() if chunk.classes else []
+        foreign_names.update(name for name in present if find_class_index(name, classes) < 0)
+        return chunk.match_model(classes, chunk.length, is_open_set=True)
+
+    results = predict_chunks(classifier, map(match_classes, pieces), match_rate)
     columns = [(chunk.known_labels, probabilities.argmax(1), chunk.snr) for chunk, probabilities in results]
     labels, predicted = (np.concatenate([column[index] for column in columns]) for index in (0, 1))  # type: ignore[misc]
+    if foreign_names:
+        logging.getLogger(__name__).warning(
+            "the model has no class %s; those frames are scored as `unknown`", ", ".join(sorted(foreign_names))
+        )
     is_correct = predicted == labels
     by_class = {classes[label]: float(is_correct[labels == label].mean()) for label in np.unique(labels)}
     by_snr = {}
     if len(snrs := [snr for _, _, snr in columns if snr is not None]) == len(columns):
-        snr = np.concatenate(snrs)
-        if len(np.unique(snr)) > _MAX_SNR_LEVELS:  # measured values: group them by 2 dB
-            snr = 2 * np.round(snr / 2)
+        snr = _bin_snrs(np.concatenate(snrs))
         by_snr = {f"{level + 0:g}": float(is_correct[snr == level].mean()) for level in np.unique(snr)}
     confusion = np.bincount(labels * class_count + predicted, minlength=class_count**2).reshape(
         class_count, class_count
     )
     return Scores(float(is_correct.mean()), len(is_correct), by_class, by_snr, classes, confusion.tolist())
+
+
+def _bin_snrs(snr: Array) -> Array:
+    """Keep the levels of a data set's grid, and round other SNRs to the narrowest bins of which there are few."""
+    levels = np.unique(snr)
+    max_level_count = np.clip(len(snr) // _MIN_FRAMES_PER_LEVEL, _MAX_SNR_BIN_COUNT, _MAX_SNR_LEVEL_COUNT)
+    if len(levels) <= max_level_count and np.array_equal(2 * levels, np.round(2 * levels)):
+        return snr
+    for width in _SNR_BIN_WIDTHS:
+        binned = width * np.floor(snr / width + 0.5)
+        if len(np.unique(binned)) <= _MAX_SNR_BIN_COUNT:
+            break
+    return binned

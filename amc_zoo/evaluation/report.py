@@ -10,19 +10,22 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import fft
 
+from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, to_decibels
 from amc_zoo.dsp.estimation.psd import compute_periodograms, estimate_noise_to_signal_ratios
 from amc_zoo.evaluation import plots
 
+_MAX_MEASURABLE_SNR = 35  # dB; above it, the estimate is the leakage of its window, or a filter's stop band
+
 
 def render_report(
-    metadata: Mapping[str, Any], signals: Mapping[str, Array], features: Mapping[str, tuple[Array, ...]]
+    metadata: Mapping[str, Any], signals: Mapping[str, Frames], features: Mapping[str, tuple[Array, ...]]
 ) -> str:
     """Render the page, with its plots embedded.
 
     Args:
         metadata: what goes into `run.json`.
-        signals: some complex frames of each domain, by name.
+        signals: some frames of each domain, by name.
         features: (source, target) features, by the stage of training.
     """
     environment = jinja2.Environment(loader=jinja2.PackageLoader("amc_zoo", "evaluation"), autoescape=True)
@@ -31,7 +34,7 @@ def render_report(
 
 
 def _create_figures(
-    metadata: Mapping[str, Any], signals: Mapping[str, Array], features: Mapping[str, tuple[Array, ...]]
+    metadata: Mapping[str, Any], signals: Mapping[str, Frames], features: Mapping[str, tuple[Array, ...]]
 ) -> Iterator[tuple[str, Figure]]:
     yield "The signals", _plot_signals(signals)
     if priors := metadata.get("class_shares"):
@@ -55,19 +58,33 @@ def _create_figures(
         yield f"Scores on {metadata['scored_on']}", figure
 
 
-def _plot_signals(signals: Mapping[str, Array]) -> Figure:
+def _plot_signals(signals: Mapping[str, Frames]) -> Figure:
     figure, (left, right) = plots.create_panels(2)
     spectra, levels = {}, {}
-    for name, signal in signals.items():
-        spectrum = compute_periodograms(signal).mean(0)
+    for name, frames in signals.items():
+        spectrum = compute_periodograms(frames.signal).mean(0)
         spectra[name] = (
             fft.fftshift(fft.fftfreq(len(spectrum))),
             fft.fftshift(to_decibels(spectrum / spectrum.mean() + 1e-9)),
         )
-        levels[name] = np.sort(-to_decibels(estimate_noise_to_signal_ratios(signal))), np.linspace(0, 100, len(signal))
+        if (snrs := find_snrs(frames)) is not None:
+            origin = "estimated" if frames.snr is None else "as read"
+            levels[f"{name}, {origin}"] = np.sort(snrs), np.linspace(0, 100, len(snrs))
     plots.plot_lines(left, spectra, "", xlabel="cycles per sample", ylabel="mean spectrum (dB)")
-    plots.plot_lines(right, levels, "", xlabel="measured SNR (dB)", ylabel="frames below it (%)")
+    plots.plot_lines(right, levels, "", xlabel="SNR (dB)", ylabel="frames below it (%)")
+    if levels:
+        right.legend(frameon=False, fontsize="small")
+    else:
+        right.text(0.5, 0.5, "no noise floor to measure", ha="center", transform=right.transAxes)
     return figure
+
+
+def find_snrs(frames: Frames) -> Array | None:
+    """Return the frames' own SNRs in dB, or else estimates; None if a filter has removed the noise around them."""
+    if frames.snr is not None:
+        return frames.snr
+    snrs = -to_decibels(estimate_noise_to_signal_ratios(frames.signal))
+    return snrs if np.quantile(snrs, 0.9) < _MAX_MEASURABLE_SNR else None
 
 
 def _plot_history(history: list[dict[str, float]]) -> Figure:

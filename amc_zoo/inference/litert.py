@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from amc_zoo.atomic_io import read_json
+from amc_zoo.atomic_io import compute_checksum, read_json
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
 
@@ -28,11 +28,20 @@ class LiteClassifier:
     @classmethod
     def open(cls, path: Path) -> Self:
         """Read a `.tflite` file, and its class names from the `.json` file beside it."""
+        description_path = path.with_suffix(".json")
         try:
-            flatbuffer, description = path.read_bytes(), read_json(path.with_suffix(".json"))
-            return cls(flatbuffer, tuple(description["classes"]), description["samples_per_symbol"])
+            flatbuffer, description = path.read_bytes(), read_json(description_path)
+            classifier = cls(flatbuffer, tuple(description["classes"]), description["samples_per_symbol"])
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is not a classifier that amc_zoo exported ({error})") from error
+        # Exports of release 0.1.0 have no checksum.
+        has_other_checksum = description.get("model_checksum") not in (None, compute_checksum(flatbuffer))
+        if has_other_checksum or classifier._output["shape"][-1] != len(classifier.classes):
+            raise InputError(
+                f"{description_path} describes another model than {path}: its model_checksum or its number of "
+                "classes differs; use the two files of one export"
+            )
+        return classifier
 
     def quantise_input(self, iq: Array) -> Array:
         """Convert unit-RMS frames to the dtype and scale of the input tensor."""

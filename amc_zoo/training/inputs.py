@@ -1,6 +1,5 @@
 """Loading the frames that a command names."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -10,6 +9,7 @@ import numpy as np
 from amc_zoo.datasets import Cutting, Frames, stream_frames
 from amc_zoo.datasets.frames import concatenate_chunks
 from amc_zoo.datasets.loading import is_dataset_name
+from amc_zoo.dsp.arrays import Array
 from amc_zoo.dsp.modulations import UNKNOWN, find_class_index
 from amc_zoo.errors import InputError
 from amc_zoo.recordings.framing_config import select_samples_per_symbol
@@ -82,6 +82,8 @@ class TrainingData(NamedTuple):
         target: without labels.
         validation: labelled source frames, for the training curves.
         scored: labelled frames that the finished model is scored on. Training never sees their labels.
+        unscored_reason: why `scored` is None.
+        target_snr: the SNR of each frame of `target` in dB, where its reader gave one, for the report alone.
     """
 
     source: Frames
@@ -89,6 +91,8 @@ class TrainingData(NamedTuple):
     labelled_target: Frames | None = None
     validation: Frames | None = None
     scored: Frames | None = None
+    unscored_reason: str = "the target has no labels"
+    target_snr: Array | None = None
 
 
 def require_class_names(frames: Frames) -> Frames:
@@ -105,12 +109,31 @@ def require_class_names(frames: Frames) -> Frames:
 def load_labelled_data(data: str, config: InputConfig, snr: str | None, seed: int) -> TrainingData:
     """Load labelled frames, with a validation split if there are enough of them."""
     source, validation = require_class_names(config.load_frames(data, "train", snr)), None
+    reason = f"holding frames out needs {_MIN_FRAMES_PER_CLASS} per class"
     if is_dataset_name(data):
         validation = config.load_frames(data, "validation", snr)
     elif len(source) >= _MIN_FRAMES_PER_CLASS * len(source.classes):
         source, validation = source.split(_VALIDATION_FRACTION, seed)
+        reason = (
+            "a recording or a set of duplicate frames is held out only as a whole, and each is too large a part of "
+            "its class"
+        )
     validation = replace(validation, name=f"the validation split of {source.name}") if validation else None
-    return TrainingData(source, validation=validation, scored=validation)
+    reason += "; run `amc-zoo evaluate` on other labelled data"
+    return TrainingData(source, validation=validation, scored=validation, unscored_reason=reason)
+
+
+def load_labelled_target(name: str, config: InputConfig, source: Frames) -> Frames:
+    """Load a few labelled target frames, all of whose labels must be classes of `source`."""
+    frames = require_class_names(config.load_frames(name)).cut(source.length)
+    present = np.take(frames.classes, np.unique(frames.known_labels))
+    if foreign := [label for label in present if find_class_index(label, source.classes) < 0]:
+        advice = f", or label noise and foreign signals `{UNKNOWN}`" if UNKNOWN in source.classes else ""
+        raise InputError(
+            f"--labelled-target {name} has the label {', '.join(foreign)}, which the model lacks; "
+            f"use one of {', '.join(source.classes)}{advice}"
+        )
+    return frames.match_model(source.classes, source.length)
 
 
 def load_adaptation_data(
@@ -141,7 +164,9 @@ def _add_target(
     source: Frames, target_names: Sequence[str], config: InputConfig, target_snr: str | None
 ) -> TrainingData:
     target = scored = config.load_frames(target_names, "train", target_snr)
-    data = TrainingData(source, target.unlabelled().cut(source.length).match_model(source.classes, source.length))
+    target = target.cut(source.length)
+    unlabelled = target.unlabelled().match_model(source.classes, source.length)
+    data = TrainingData(source, unlabelled, target_snr=target.snr)
     if target.labels is None:
         return data
     try:
@@ -150,9 +175,7 @@ def _add_target(
             scored = replace(scored, name=f"the test split of {scored.name}")
         # Subdirectories that name no class at all, such as dates, are not labels of unknown signals.
         has_known_class = any(find_class_index(name, source.classes) >= 0 for name in scored.classes)
-        return data._replace(
-            scored=require_class_names(scored).match_model(source.classes, scored.length, has_known_class)
-        )
+        require_class_names(scored).match_model(source.classes, scored.length, has_known_class)
     except InputError as error:
-        logging.getLogger(__name__).warning("the target's labels will not be scored: %s", error)
-        return data
+        return data._replace(unscored_reason=str(error))
+    return data._replace(scored=scored)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +12,17 @@ import numpy as np
 from amc_zoo.adaptation import Method, find_method
 from amc_zoo.atomic_io import write_text
 from amc_zoo.datasets import Frames
-from amc_zoo.dsp.arrays import Array, to_complex
-from amc_zoo.dsp.estimation.symbol_rate import list_samples_per_symbol
+from amc_zoo.dsp.arrays import Array
 from amc_zoo.dsp.modulations import UNKNOWN
 from amc_zoo.errors import InputError
 from amc_zoo.evaluation import score
 from amc_zoo.evaluation.report import render_report
+from amc_zoo.inference.rate_matching import is_within_range, list_trained_values, merge_close_values
 from amc_zoo.models import build
 from amc_zoo.models.classifier import load_classifier
 from amc_zoo.runs import Run, RunWriter
 from amc_zoo.runs.run import CALIBRATION_FILE, MODEL_FILE, REPORT_FILE
-from amc_zoo.training import cluster, fine_tuning
+from amc_zoo.training import cluster, fine_tuning, summary
 from amc_zoo.training.callbacks import Checkpoints, ProgressBar
 from amc_zoo.training.config import TrainingConfig
 from amc_zoo.training.inference_copy import write_inference_copy
@@ -68,37 +68,41 @@ class TrainingJob:
         writer.start(settings)
         cluster.copy_from_chief(writer.staging_directory)
 
-        domains = {"source": source, "target": target}
-        plotted, features = (
-            {name: frames.sample(_PLOTTED_FRAME_COUNT).iq for name, frames in domains.items() if frames},
-            {},
-        )
+        domains = {"source": source, "target": target and replace(target, snr=self.data.target_snr)}
+        plotted = {name: frames.sample(_PLOTTED_FRAME_COUNT) for name, frames in domains.items() if frames}
+        features = {}
         if source and target:
-            features["before training"] = tuple(map(method.predictor.features, plotted.values()))
-        initial_state = method.get_state()
+            features["before training"] = tuple(method.predictor.features(frames.iq) for frames in plotted.values())
+        calibration = plotted["target" if target else "source"].iq
+        initial_state, initial_logits = method.get_state(), method.predictor.logits(calibration)
         history = self._train(method, source, target, writer.staging_directory)
         findings = (
             method.findings(target) if target else {"summary": self._limit_overfitting(method, source, initial_state)}
         )
 
         metadata = {"classes": method.classes, "frame_length": source.length, "settings": settings, **findings}
-        metadata["samples_per_symbol"] = findings.get("samples_per_symbol") or self._measure_samples_per_symbol(method)
+        # Adaptation does not match a preset's symbol rate to the target's.
+        if self.start and (
+            (self.start.mixture and target) or np.allclose(method.predictor.logits(calibration), initial_logits)
+        ):
+            metadata["samples_per_symbol"] = self.start.samples_per_symbol
+        else:
+            metadata["samples_per_symbol"] = self._list_samples_per_symbol(method, findings.get("samples_per_symbol"))
         if self.start and self.start.mixture:
-            metadata |= {key: self.start.metadata[key] for key in ("simulator", "samples_per_symbol")}
-        metadata |= {"history": history, **self._compute_scores(method, findings["summary"])}
+            metadata["simulator"] = self.start.metadata["simulator"]
+        metadata |= {"history": history, **self._assess_result(method, findings["summary"], history)}
         if source and target:
             if (aligned := method.draw_aligned_source(_PLOTTED_FRAME_COUNT)) is not None:
-                plotted["aligned source"] = aligned
+                plotted["aligned source"] = Frames(aligned)
             compared = plotted.get("aligned source", plotted["source"]), plotted["target"]
-            features["after"] = tuple(map(method.predictor.features, compared))
+            features["after"] = tuple(method.predictor.features(frames.iq) for frames in compared)
 
         for layer in frozen_layers:
             layer.trainable = True
         method.classifier.save(writer.staging_directory / MODEL_FILE)
-        calibration = plotted["target" if target else "source"]
         np.save(writer.staging_directory / CALIBRATION_FILE, calibration)
         metadata["inference"] = write_inference_copy(writer.staging_directory, method.predictor, calibration)
-        report = render_report(metadata, {name: to_complex(iq) for name, iq in plotted.items()}, features)
+        report = render_report(metadata, plotted, features)
         write_text(writer.staging_directory / REPORT_FILE, report)
         return writer.finish(metadata)
 
@@ -158,9 +162,21 @@ class TrainingJob:
         method.classifier.set_weights(fine_tuning.interpolate_weights(initial, tuned, factor))
         return [f"kept {factor:.0%} of the change in weights, as selected by cross-validation on the labelled frames"]
 
-    def _measure_samples_per_symbol(self, method: Method) -> list[float] | None:
+    def _list_samples_per_symbol(self, method: Method, reported: Sequence[float] | None) -> list[float] | None:
+        """List the values that the classifier was trained for; None stands for no particular symbol rate.
+
+        Args:
+            reported: the method's own values, which hold alone if it did not adapt to those of the frames.
+        """
+        if self.start and not self.start.samples_per_symbol:
+            return None
         frames = self.data.target if self.data.target and method.uses_target else self.data.source
-        if not (values := list_samples_per_symbol(frames.sample(2**19 // frames.length).signal)):
+        values = list_trained_values(frames, lambda sample: method.predictor.probabilities(sample.iq).argmax(1))
+        is_stated = frames.samples_per_symbol is not None and not np.isnan(frames.samples_per_symbol).any()
+        if reported and not is_stated:
+            is_adapted = is_within_range(np.array(values), reported).any()
+            return merge_close_values([*reported, *values]) if is_adapted else list(reported)
+        if not values:
             return self.start.samples_per_symbol if self.start else None
         return sorted(value * ratio for value in values for ratio in method.trained_rate_ratios)
 
@@ -180,9 +196,20 @@ class TrainingJob:
             "starting_weights_checksum": self.start and f"{zlib.crc32(weights):08x}",
         }
 
-    def _compute_scores(self, method: Method, summary: list[str]) -> dict[str, Any]:
-        if not (scored := self.data.scored):
-            return {}
-        scores = score(method.predictor, [scored])
-        line = f"accuracy on {scored.name}: {scores.accuracy:.1%} of {scores.frames:,} frames"
-        return {"scores": asdict(scores), "scored_on": scored.name, "summary": [*summary, line]}
+    def _assess_result(self, method: Method, lines: list[str], history: list[dict[str, float]]) -> dict[str, Any]:
+        """Return the scores, and the summary: `lines`, the frame counts, the accuracy and any warning."""
+        source, scored = self.data.source, self.data.scored
+        scores = score(method.predictor, [scored]) if scored else None
+        if self.data.target:  # a method may transform the source, so only its own batches show what it has learnt
+            accuracy = history[-1].get("accuracy") if source else None
+        else:
+            training_scores = score(method.predictor, [source.sample(_VALIDATION_FRAME_COUNT)])
+            accuracy = summary.compute_balanced_accuracy(training_scores)
+        class_count = len(np.unique(source.known_labels))
+        lines = [
+            *lines,
+            *summary.describe_frames(self.data),
+            summary.describe_scores(self.data, scores),
+            *summary.describe_failure(accuracy, class_count, scores, method.learning_rate),
+        ]
+        return {"summary": lines} | ({"scores": asdict(scores), "scored_on": scored.name} if scores and scored else {})

@@ -35,7 +35,7 @@ def load_preset_data(
             return replace(chunk.unlabelled(), recording=None)
         recording_ids.append(int(chunk.recording[0]))
         measured_snrs.append(float(chunk.snr[0]))
-        return replace(chunk.unlabelled(), recording=np.full(len(chunk), len(recording_ids) - 1))
+        return replace(chunk.unlabelled(), recording=np.full(len(chunk), len(recording_ids) - 1), snr=chunk.snr)
 
     target = concatenate_chunks(map(assign_signal_index, config.stream_frames(target_names, "train", snr)))
     target = target.cut(mixture.frame_length).match_model(mixture.classes, mixture.frame_length)
@@ -43,7 +43,9 @@ def load_preset_data(
         target = replace(target, recording=None)
     else:
         target = _balance_recordings(target, np.take(recording_ids, target.recording), np.random.default_rng(seed))
-    return TrainingData(_simulate_source(mixture, measured_snrs, preset.directory.name, seed), target)
+    source = _simulate_source(mixture, measured_snrs, preset.directory.name, seed)
+    reason = "adapting a preset reads no labels; run `amc-zoo evaluate` on labelled data"
+    return TrainingData(source, target.unlabelled(), unscored_reason=reason, target_snr=target.snr)
 
 
 def _balance_recordings(frames: Frames, recording_ids: Array, rng: np.random.Generator) -> Frames:

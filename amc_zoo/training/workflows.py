@@ -16,8 +16,8 @@ from amc_zoo.training.inputs import (
     TrainingData,
     load_adaptation_data,
     load_labelled_data,
+    load_labelled_target,
     load_target_data,
-    require_class_names,
 )
 from amc_zoo.training.preset_data import load_preset_data
 
@@ -124,12 +124,7 @@ def run_adaptation(
             data = load_adaptation_data(source_name, target_names, inputs, source_snr, target_snr, is_open_set)
         if labelled_target_name:
             inputs = inputs.match_model(data.source.length, preset.samples_per_symbol if preset else None)
-            frames = require_class_names(inputs.load_frames(labelled_target_name))
-            data = data._replace(
-                labelled_target=frames.cut(data.source.length).match_model(
-                    data.source.classes, data.source.length, True
-                )
-            )
+            data = data._replace(labelled_target=load_labelled_target(labelled_target_name, inputs, data.source))
         inputs.validate_usage(data.source.length)
 
         from amc_zoo.adaptation import find_method

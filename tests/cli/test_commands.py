@@ -169,9 +169,10 @@ def test_train_from_keeps_the_accuracy_on_the_same_domain(
 
 @pytest.mark.usefixtures("reduced_sample_counts")
 def test_open_set_adds_a_last_class_that_evaluate_expects_for_foreign_labels(files, run_command, rng, tmp_path):
-    np.savez(tmp_path / "noise.npz", iq=rng.normal(size=(100, 128, 2)), label="static")
+    np.savez(tmp_path / "noise.npz", iq=rng.normal(size=(100, 128, 2)), label="unknown")
     arguments = "adapt", files / "source.npz", files / "test.npz", "-o", tmp_path / "run", "--open-set"
     run_command(*arguments, "--model", "tiny", "--steps-per-epoch", 20, "--labelled-target", tmp_path / "noise.npz")
+    np.savez(tmp_path / "noise.npz", iq=rng.normal(size=(100, 128, 2)), label="static")
     scores = evaluate_run(run_command, tmp_path / "run", tmp_path / "noise.npz")
     assert scores["classes"][-1] == "unknown" and scores["accuracy"] > 0.9
 

@@ -38,4 +38,6 @@ def convert_recording(recording: Recording, config: Cutting) -> Iterator[Frames]
     ):
         label, snr = (None if value is None else np.array(value) for value in (block.label, block.snr_db))
         frames = Frames.from_arrays(block.frames, label, snr, name=recording.name)
+        if block.positions is None:  # the detector has resampled it
+            frames = replace(frames, samples_per_symbol=np.full(len(frames), config.samples_per_symbol, np.float32))
         yield replace(frames, recording=np.full(len(frames), identifier), position=block.positions)
