@@ -18,7 +18,7 @@ from amc_zoo.adaptation import Method
 from amc_zoo.datasets import MmdaDatasetA
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("datasets/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("datasets/*.md"))]
 BLOCKS = [
     pytest.param(*block, id=f"{page.stem} {block[0]}")
     for page in PAGES
@@ -68,6 +68,21 @@ def test_tables_match_the_committed_results():
     tool = runpy.run_path(ROOT / "tools/docs_tables.py")
     for page in tool["PAGES"]:
         assert tool["render_page"](page) == page.read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_tables_of_figures_are_generated(page):
+    for preceding_line, table in re.findall(r"^(.*)\n((?:\|.*\n)+)", page.read_text(), re.M):
+        figure_count = len(re.findall(r"\| +\**\d+\.\d\** +(?=\|)", table))
+        assert figure_count < 3 or preceding_line.startswith("<!--"), table
+
+
+def test_every_stored_result_has_a_command():
+    index = (ROOT / "docs/results/README.md").read_text()
+    for path in ROOT.glob("docs/results/*.csv"):
+        assert re.search(rf"\({re.escape(path.name)}\)[^|]*\| `(tools/|amc-zoo )", index), path.name
+    for script in re.findall(r"`(tools/\w+\.py)", index):
+        assert (ROOT / script).is_file()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

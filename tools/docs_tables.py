@@ -1,14 +1,18 @@
-"""Rewrites the tables of the docs from the CSV files in docs/results.
+"""Rewrites the tables of the README and the docs from the CSV files in docs/results.
 
 python tools/docs_tables.py
+
+A line `<!-- NAME -->` marks where a table goes.
 """
 
 import ast
 import csv
 import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+from tabulate import tabulate
 
 from amc_zoo.atomic_io import write_text
 from amc_zoo.benchmarks import SUITES
@@ -16,16 +20,20 @@ from amc_zoo.benchmarks.suite import (
     BASELINE,
     WITH_LABELS,
     Row,
+    Suite,
     compute_mean_accuracy,
     format_statistics,
     get_config_name,
     render_markdown_table,
 )
 from amc_zoo.benchmarks.suites.dataset_a import PAPER_BY_KIND, get_task_kind
+from amc_zoo.benchmarks.suites.shifts import Shifts
+from amc_zoo.benchmarks.suites.snr import Snr
 from amc_zoo.training.config import TrainingConfig
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGES = (DOCS / "reproduction.md", DOCS / "benchmarks.md")
+PAGES = (DOCS.parent / "README.md", DOCS / "reproduction.md", DOCS / "benchmarks.md", DOCS / "results/adaptation.md")
+STORED_TABLES = ("presets", "preset shifts", "real recordings", "exports", "scores")
 PARSED_COLUMNS = ("accuracy", "parameters", "options", "by_snr", "learning_curve")
 REPRODUCED = {
     WITH_LABELS: "our target labels",
@@ -37,20 +45,80 @@ REPRODUCED = {
 DEFAULTS = {WITH_LABELS: "compact, target labels", BASELINE: "compact, source-only", "signal-match": "**signal-match**"}
 
 
+def read_csv(name: str) -> list[Row]:
+    return list(csv.DictReader((DOCS / "results" / f"{name}.csv").read_text().splitlines()))
+
+
 def read_results(name: str, labels: dict[str, str] | None = None) -> list[Row]:
     """With `labels`, only those roles, so renamed."""
-    rows = csv.DictReader((DOCS / "results" / f"{name}.csv").read_text().splitlines())
     return [
         {**row, "role": (labels or {}).get(row["role"], row["role"])}
         | {key: ast.literal_eval(row[key]) for key in PARSED_COLUMNS if key in row}
-        for row in rows
+        for row in read_csv(name)
         if labels is None or row["role"] in labels
     ]
 
 
+def create_suite(name: str) -> Suite:
+    return SUITES[name](TrainingConfig(SUITES[name].default_method, SUITES[name].default_models[0]))
+
+
 def render_tables(suite: str, rows: list[Row]) -> list[str]:
-    layout = SUITES[suite](TrainingConfig(SUITES[suite].default_method, SUITES[suite].default_models[0]))
-    return extract_tables(layout.render_results(rows)[0])
+    return extract_tables(create_suite(suite).render_results(rows)[0])
+
+
+def render_table(headings: list[str], lines: list[list[object]]) -> str:
+    return extract_tables(render_markdown_table("", headings, lines))[0]
+
+
+def render_stored_table(name: str) -> str:
+    """A file that holds the table itself."""
+    rows = read_csv(name)
+    alignments = ["left", *["right"] * (len(rows[0]) - 1)]
+    return tabulate(rows, "keys", "pipe", disable_numparse=True, colalign=alignments)
+
+
+def read_outside_results() -> list[Row]:
+    """The test split's rows, with accuracies in per cent and NaN for an empty cell."""
+    return [
+        row | {key: 100 * float(row[key] or "nan") for key in ("unadapted", "adapted", "estimate", "worst_class")}
+        for row in read_csv("outside")
+        if row["split"] == "test"
+    ]
+
+
+def render_outside_table() -> str:
+    rows = read_outside_results()
+    columns = {"unadapted": "not adapted", "adapted": "`adapt`", "estimate": "its estimate"}
+    columns["worst_class"] = "its worst class"
+    lines = [
+        [row["task"], row["source"], int(row["frames"]), *(row[key] for key in columns), int(row["cpu_seconds"])]
+        for row in rows
+    ]
+    if rows:
+        lines.append(["mean", "", None, *(np.mean([row[key] for row in rows]) for key in ("unadapted", "adapted"))])
+    return render_table(["task", "source", "test frames", *columns.values(), "CPU seconds"], lines)
+
+
+def render_headline_table() -> str:
+    lines: list[list[object]] = []
+    if rows := read_outside_results():
+        means = [np.mean([row[key] for row in rows]) for key in ("unadapted", "adapted")]
+        lines.append([f"{len(rows)} tasks on other people's frames", "`train`", *means, None])
+    held_out_tasks = list(Shifts(TrainingConfig()).groups["Held-out kinds"].values())
+    for description, suite, tasks, baseline in (
+        ("kinds of shift that were held out from development", "shifts", held_out_tasks, "augment-only"),
+        ("tasks of Dataset A, a sample", "dataset-a-sample", None, "augment-only"),
+        ("tasks of Dataset A, all of them", "dataset-a", None, BASELINE),
+    ):
+        rows, tasks = read_results(suite), tasks or create_suite(suite).list_tasks()
+        means = [
+            np.mean([compute_mean_accuracy(rows, role=role, source=source, target=target) for source, target in tasks])
+            for role in (baseline, SUITES[suite].default_method)
+        ]
+        means.append(np.mean([compute_mean_accuracy(rows, role=WITH_LABELS, target=target) for _, target in tasks]))
+        lines.append([f"{len(tasks)} {description}", f"`{baseline}`", *means])
+    return render_table(["Mean accuracy (%)", "Baseline", "Not adapted", "`adapt`", "With target labels"], lines)
 
 
 def extract_tables(text: str) -> list[str]:
@@ -79,7 +147,7 @@ def render_width_table() -> str:
     )
     names = [f"{get_task_kind(*task)}: {'→'.join(map(get_config_name, task))}" for task in tasks]
     lines = [[name, *values] for name, values in zip([*names, "mean"], [*table, table.mean(0)], strict=True)]
-    return extract_tables(render_markdown_table("", ["task", *columns], lines))[0]
+    return render_table(["task", *columns], lines)
 
 
 def render_budget_table() -> str:
@@ -93,14 +161,19 @@ def render_budget_table() -> str:
             table = np.array([[compute_mean_accuracy(runs, seed=s, target=t) for s in seeds] for t in targets])
             lines.append([budget, role, *map(format_statistics, [*table, table.mean(0)])])
     headings = ["steps × batch size", "", *map(get_config_name, targets), "mean"]
-    return extract_tables(render_markdown_table("", headings, lines))[0]
+    return render_table(headings, lines)
 
 
-def render_page(page: Path) -> str:
+@cache
+def render_all_tables() -> dict[str, str]:
     by_kind, by_source = render_tables(
         "table-9", read_results("table-9", REPRODUCED) + read_results("dataset-a", DEFAULTS)
     )
-    tables = {
+    return {
+        **{name: render_stored_table(name.replace(" ", "-")) for name in STORED_TABLES},
+        "headline": render_headline_table(),
+        "outside": render_outside_table(),
+        "snr": extract_tables(Snr(TrainingConfig()).render_table(read_results("snr")))[0],
         "table 8": render_tables(
             "table-8", read_results("table-8") + read_results("dataset-a", {WITH_LABELS: "**compact**"})
         )[0],
@@ -118,6 +191,10 @@ def render_page(page: Path) -> str:
         "widths": render_width_table(),
         "budgets": render_budget_table(),
     }
+
+
+def render_page(page: Path) -> str:
+    tables = render_all_tables()
     return re.sub(
         r"<!-- (.+) -->\n(\|.*\n)*", lambda mark: f"<!-- {mark[1]} -->\n{tables[mark[1]]}\n", page.read_text()
     )

@@ -8,6 +8,7 @@ It writes docs/results/presets.csv and preset-shifts.csv. docs/results/README.md
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from outside_tasks import RESULTS_PATH, list_tasks
@@ -18,7 +19,7 @@ from amc_zoo.evaluation import score
 from amc_zoo.inference import open_classifier
 from amc_zoo.runs.run import PRESETS
 
-SHIFTS = {
+SHIFTS: dict[str, dict[str, Any]] = {
     "no shift": {},
     "7 samples per symbol": {"samples_per_symbol": 7},
     "0.001 cycles per sample": {"carrier_offset": 0.001},

@@ -15,6 +15,7 @@ from amc_zoo.benchmarks.suite import (
     render_markdown_table,
 )
 from amc_zoo.datasets.class_lists import CLASSES_2018
+from amc_zoo.dsp.arrays import Array
 from amc_zoo.dsp.modulations import find_modulation
 from amc_zoo.evaluation import plots
 from amc_zoo.training.config import TrainingConfig
@@ -47,23 +48,31 @@ class Snr(Suite):
             config = replace(config, steps_per_epoch=_CNN_STEPS * config.resolve_step_counts()["steps_per_epoch"])
         return super().create_model_experiments(config)
 
-    def render_results(self, rows: list[Row]) -> tuple[str, Figure]:
-        figure = Figure(figsize=(14, 9.5 * len(self.models)), layout="constrained")
+    def _compute_accuracies(self, rows: list[Row], model: str) -> dict[str, Array]:
+        """Compute each role's accuracy at each of `snrs`."""
+        targets = list(map(_get_data_set_name, self.snrs))
+        return {
+            role: np.array([compute_mean_accuracy(rows, model=model, role=role, target=target) for target in targets])
+            for role in (*self.methods, WITH_LABELS)
+        }
+
+    def render_table(self, rows: list[Row]) -> str:
+        """Render the table alone, which needs no per-class results."""
         lines = []
-        for model, part in zip(self.models, figure.subfigures(len(self.models), squeeze=False)[:, 0], strict=True):
-            model_rows = [row for row in rows if row["model"] == model]
-            table = {
-                role: np.array(
-                    [compute_mean_accuracy(model_rows, role=role, target=_get_data_set_name(snr)) for snr in self.snrs]
-                )
-                for role in (*self.methods, WITH_LABELS)
-            }
+        for model in self.models:
+            table = self._compute_accuracies(rows, model)
             base, labelled = table[BASELINE].mean(), table[WITH_LABELS].mean()
             for role, values in table.items():
-                lines.append(
-                    [model, role, *values, values.mean(), 100 * (labelled - values.mean()) / (labelled - base)]
-                )
+                gap = 100 * (labelled - values.mean()) / (labelled - base)
+                lines.append([model, role, *values, values.mean(), gap])
+        headings = ["model", "", *(f"{snr} dB" for snr in self.snrs), "mean", "gap left (%)"]
+        return render_markdown_table("From 20 dB", headings, lines)
 
+    def render_results(self, rows: list[Row]) -> tuple[str, Figure]:
+        figure = Figure(figsize=(14, 9.5 * len(self.models)), layout="constrained")
+        for model, part in zip(self.models, figure.subfigures(len(self.models), squeeze=False)[:, 0], strict=True):
+            model_rows = [row for row in rows if row["model"] == model]
+            table = self._compute_accuracies(rows, model)
             part.suptitle(model, fontweight="bold")
             axes = part.subplot_mosaic([["snr", "class", "class"], [*self.methods, ".", "."][:3]], height_ratios=(3, 4))
             curves = {role: (self.snrs, values) for role, values in table.items()}
@@ -90,5 +99,4 @@ class Snr(Suite):
                     axes["class"].axvline(edge + 0.5, color="grey", linewidth=0.6)
             for role, row in plotted.items():
                 plots.plot_confusion(axes[role], row["confusion"], row["classes"], f"{role} at 4 dB")
-        headings = ["model", "", *(f"{snr} dB" for snr in self.snrs), "mean", "gap left (%)"]
-        return render_markdown_table("From 20 dB", headings, lines), figure
+        return self.render_table(rows), figure
