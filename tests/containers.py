@@ -4,6 +4,7 @@ A recording writer takes a directory and int16 (sample_count, 2). A frame writer
 and their class names. Each returns the path to open.
 """
 
+import base64
 import gzip
 import io
 import json
@@ -191,6 +192,46 @@ def write_torchsig(directory, frames, names, version="2.1.1"):
     return directory
 
 
+def encode_torchsig_fields(**fields):
+    def encode_value(value):
+        if not isinstance(value, np.floating):
+            return value
+        np.save(buffer := io.BytesIO(), value)
+        return {"__torchsig_type__": "ndarray", "data": base64.b64encode(buffer.getvalue()).decode(), "scalar": True}
+
+    return json.dumps({"__torchsig_type__": "dict", "items": {key: encode_value(fields[key]) for key in fields}})
+
+
+def write_torchsig_3(directory, frames, names, layout, bandwidth=1e6):
+    """Each row has its own centre frequency, at a sample rate of 8 MHz."""
+    (count, length), centres = frames.shape, np.linspace(-2e6, 2e6, len(frames))
+    shifted = frames * np.exp(2j * np.pi * centres[:, None] / 8e6 * np.arange(length))
+    rows = np.stack([shifted.real, shifted.imag], 1)
+    signals = [
+        encode_torchsig_fields(class_name=str(name), center_freq=centre, bandwidth=bandwidth)
+        for name, centre in zip(names, centres, strict=True)
+    ]
+    with h5py.File(directory / "data.h5", "w") as file:
+        file.attrs["format"], dataset_fields = f"torchsig-{layout}", encode_torchsig_fields(sample_rate=8e6)
+        if layout == "homogeneous":
+            file.update(data=shifted, component_offsets=np.arange(count + 1, dtype="u8"), component_metadata=signals)
+            file["metadata"] = [dataset_fields] * count
+            return directory
+        columns = "data_offset dtype_id shape_offset shape_count component_offset component_count parent_id"
+        records = np.zeros(2 * count, [(name, "u8") for name in columns.split()])  # the rows, then their signals
+        records[:count] = [(2 * length * row, 0, 0, 2, row, 1, 0) for row in range(count)]
+        file.update(records=records, index=np.arange(count), components=count + np.arange(count), shapes=[2, length])
+        file.update({"data/0": rows.ravel(), "metadata": [encode_torchsig_fields(center_freq=0)] * count + signals})
+        file.update(parent_metadata=[dataset_fields], parent_records=np.array([(2**64 - 1,)], [("parent_id", "u8")]))
+    return directory
+
+
+def write_mathworks(directory, frames, names):
+    variables = {"rxTrainFrames": frames.T[None, :, None], "rxTrainLabels": names.astype(object)}
+    scipy.io.savemat(directory / "a.mat", variables)
+    return directory / "a.mat"
+
+
 def write_csv(directory, frames, names, is_spreadsheet=False):
     rows = [",".join(f"{value.real:.6e}{value.imag:+.6e}i" for value in frame) for frame in frames]
     labels = [str({"2FSK": 2, "BPSK": 0, "QPSK": 10}[name]) for name in names]
@@ -217,6 +258,9 @@ FRAME_WRITERS = {
     "hdf5": write_hdf5,
     "hdf5 torchsig": write_torchsig,
     "hdf5 torchsig 2.0": partial(write_torchsig, version="2.0.0"),
+    "hdf5 torchsig homogeneous": partial(write_torchsig_3, layout="homogeneous"),
+    "hdf5 torchsig packed": partial(write_torchsig_3, layout="packed"),
+    "matlab mathworks": write_mathworks,
     "csv": write_csv,
     "csv spreadsheet": partial(write_csv, is_spreadsheet=True),
     "pickle": write_pickle,

@@ -65,7 +65,10 @@ SampleFormat = Annotated[
 Rate = Annotated[
     str | None, Option(help="Set the sample rate of recordings, such as 2.4M.  [default: by header or name]")
 ]
-Classes = Annotated[str | None, Option(metavar="NAME,...", help="Name integer or one-hot labels, in order from 0.")]
+Classes = Annotated[
+    str | None,
+    Option(metavar="NAME,...", help="Name integer or one-hot labels, in order from 0, or as 1=NAME,... from 1."),
+]
 MatchRate = Annotated[bool, Option(help="Resample or reject frames whose samples per symbol differ from the model's.")]
 Split = Annotated[str | None, Option(help="Read this split of a TFDS set.  [default: test]")]
 ClassShares = Annotated[bool, Option(help="Weight the classes by the priors that were estimated on the target.")]
@@ -151,6 +154,22 @@ def parse_interval(text: str | None, option: str, meaning: str, units: str) -> t
     return low, high
 
 
+def parse_classes(text: str | None) -> tuple[tuple[str, ...], int | None]:
+    """Parse the names of `--classes`, and the first one's label if it is given.
+
+    >>> parse_classes("BPSK, QPSK"), parse_classes("1=BPSK,2=QPSK,OOK")
+    ((('BPSK', 'QPSK'), None), (('BPSK', 'QPSK', 'OOK'), 1))
+    """
+    names, first_labels = [], set()
+    for index, item in enumerate([] if text is None else text.split(",")):
+        if numbered := re.fullmatch(r"\s*(\d+)\s*=(.*)", item):
+            first_labels.add(int(numbered[1]) - index)
+        names.append((numbered[2] if numbered else item).strip())
+    if "" in names or len(first_labels) > 1:
+        raise InputError(f"--classes takes names in label order, separated by commas; got {text!r}")
+    return tuple(names), next(iter(first_labels), None)
+
+
 def create_input_config(
     data_dir: str | None,
     find_signals: bool | None,
@@ -160,9 +179,14 @@ def create_input_config(
     frame_length: int | None = None,
 ) -> InputConfig:
     """Combine the options that control how data is read."""
-    names = tuple(name.strip() for name in classes.split(",")) if classes is not None else ()
-    if "" in names:
-        raise InputError(f"--classes takes names separated by commas; got {classes!r}")
+    names, first_label = parse_classes(classes)
     length = Cutting.length if frame_length is None else frame_length
-    cutting = Cutting(length, find=find_signals, sample_format=sample_format, rate=parse_rate(rate), classes=names)
+    cutting = Cutting(
+        length,
+        find=find_signals,
+        sample_format=sample_format,
+        rate=parse_rate(rate),
+        classes=names,
+        first_label=first_label,
+    )
     return InputConfig(cutting, data_dir, frame_length)

@@ -163,6 +163,7 @@ def load_target_data(
 def _add_target(
     source: Frames, target_names: Sequence[str], config: InputConfig, target_snr: str | None
 ) -> TrainingData:
+    config = replace(config, cutting=replace(config.cutting, keeps_predicted=True))
     target = scored = config.load_frames(target_names, "train", target_snr)
     target = target.cut(source.length)
     unlabelled = target.unlabelled().match_model(source.classes, source.length)

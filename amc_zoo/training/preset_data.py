@@ -25,7 +25,9 @@ def load_preset_data(
     """
     mixture = preset.mixture
     assert mixture
-    config = replace(config, cutting=replace(config.cutting, find=config.cutting.find is not False))
+    config = replace(
+        config, cutting=replace(config.cutting, find=config.cutting.find is not False, keeps_predicted=True)
+    )
     config = config.match_model(mixture.frame_length, [mixture.samples_per_symbol])
     recording_ids: list[int] = []
     measured_snrs: list[float] = []

@@ -12,6 +12,7 @@ import numpy as np
 from amc_zoo.datasets.array_conversion import MAX_CLASS_COUNT, MAX_LENGTH, convert_snr, encode_labels
 from amc_zoo.datasets.frames import CHUNK_SAMPLE_COUNT, Frames
 from amc_zoo.datasets.readers.config import Cutting
+from amc_zoo.datasets.readers.integer_labels import find_first_label, validate_no_heading
 from amc_zoo.datasets.readers.recording import convert_recording
 from amc_zoo.datasets.snr_range import SnrRange
 from amc_zoo.dsp.arrays import Array
@@ -22,20 +23,29 @@ from amc_zoo.recordings.recording import is_sample_sequence, wrap_array
 MAX_FRAME_COUNT = 2**25  # of one file
 MAX_IN_MEMORY_BYTES = 2**33  # of an array that cannot be read in slices
 ARRAY_NAMES = {
-    "iq": ("iq", "x", "frames", "samples", "data", "data_save"),
+    "iq": ("iq", "x", "frames", "frame", "samples", "data", "data_save"),
     "labels": ("label", "labels", "y", "labels1", "modulation", "modulations"),
     "snr": ("snr", "snrs", "z"),
     "classes": ("classes", "class_names"),
 }
+# As in `X_train`, and in `rxTrainFrames` of MathWorks' modulation classification example.
+_SPLIT_AFFIX = re.compile(r"_(train|test|val)$|^rx(train|training|valid|validation|test)")
 
 
 class FrameArrays(NamedTuple):
-    """A file's arrays. Each has `shape` and `dtype`, and is read by a slice of rows or by `[()]`."""
+    """A file's arrays. Each has `shape` and `dtype`, and is read by a slice of rows or by `[()]`.
+
+    Attributes:
+        class_file: the companion file that `classes` is from.
+        may_have_heading: whether `classes[0]` could be that file's heading.
+    """
 
     iq: Any
     labels: Any = None
     snr: Any = None
     classes: Sequence[str] = ()
+    class_file: Path | None = None
+    may_have_heading: bool = False
 
 
 def validate_in_memory_size(name: object, size: int) -> None:
@@ -48,7 +58,7 @@ def validate_in_memory_size(name: object, size: int) -> None:
 
 def select_arrays(names: Sequence[str], open_array: Callable[[str], Any], path: Path) -> FrameArrays:
     """Open the arrays whose names, in any letter case, are in `ARRAY_NAMES`. One array alone is the frames."""
-    keys = {re.sub(r"_(train|test|val)$", "", name.strip().lower()): name for name in names}
+    keys = {_SPLIT_AFFIX.sub("", name.strip().lower()): name for name in names}
     if len(keys) < len(names):
         raise InputError(f"{path} has several splits ({', '.join(names)}); save each in a file of its own")
     selected = {
@@ -59,6 +69,8 @@ def select_arrays(names: Sequence[str], open_array: Callable[[str], Any], path: 
     if not selected["iq"]:
         raise InputError(f"{path} has no array called iq; it has {', '.join(names) or 'none'}")
     iq, labels, snr, classes = (None if name is None else open_array(name) for name in selected.values())
+    if re.fullmatch(r"rx\w+frames", selected["iq"], re.I):  # MathWorks' frames are the last axis
+        iq = _read_all(iq, path).T
     return FrameArrays(iq, labels, snr, () if classes is None else read_class_names(classes, path))
 
 
@@ -75,10 +87,9 @@ def read_arrays(arrays: FrameArrays, path: Path, config: Cutting, snr_range: Snr
     """Yield the frames in chunks. Those outside `snr_range` are not read."""
     iq, name = arrays.iq, str(path)
     if is_sample_sequence(iq):  # one label and one SNR apply to a complete recording
+        labels, classes = read_labels(arrays, 1, path, config)
         for chunk in convert_recording(wrap_array(iq, name), config):
-            described = Frames.from_arrays(
-                chunk.iq, _read_all(arrays.labels, path), _read_all(arrays.snr, path), arrays.classes, name
-            )
+            described = Frames.from_arrays(chunk.iq, labels, _read_all(arrays.snr, path), classes, name)
             snr = chunk.snr if chunk.position is None else described.snr
             yield replace(chunk, labels=described.labels, classes=described.classes, snr=snr)
         return
@@ -90,7 +101,7 @@ def read_arrays(arrays: FrameArrays, path: Path, config: Cutting, snr_range: Snr
         raise InputError(
             f"{name} has the shape {iq.shape}; the limits are {MAX_FRAME_COUNT:,} frames of {MAX_LENGTH} samples"
         )
-    labels, classes = _read_labels(arrays, count, path)
+    labels, classes = read_labels(arrays, count, path, config)
     snr = None if arrays.snr is None else convert_snr(_read_all(arrays.snr, path), count, name)
     step = max(1, CHUNK_SAMPLE_COUNT // row_size)
     for first, end in [(0, count)] if snr is None else _find_row_intervals(snr_range.contains(snr), step):
@@ -121,15 +132,27 @@ def _orient_frames(iq: Any, labels: Any, path: Path) -> Any:
     return _read_all(iq, path).T if is_reversed else iq
 
 
-def _read_labels(arrays: FrameArrays, count: int, path: Path) -> tuple[Array | None, Sequence[str]]:
+def read_labels(arrays: FrameArrays, count: int, path: Path, config: Cutting) -> tuple[Array | None, Sequence[str]]:
+    """Return the class index of each of `count` frames, and the class names; those of `config` come first."""
     labels, name = arrays.labels, str(path)
     if labels is None:
         return None, ()
+    is_numeric = labels.dtype.kind in "biuf"
+    classes = config.classes if is_numeric and config.classes else arrays.classes
     if labels.shape[:1] == (count,) and len(labels.shape) == 2 and 1 < labels.shape[1] <= MAX_CLASS_COUNT:
         blocks = (labels[start : start + 2**16] for start in range(0, count, 2**16))  # one-hot rows are large
-        return np.concatenate(
-            [encode_labels(block, len(block), arrays.classes, name)[0] for block in blocks]
-        ), arrays.classes
+        return np.concatenate([encode_labels(block, len(block), classes, name)[0] for block in blocks]), classes
     if math.prod(labels.shape) not in (1, count):
         raise InputError(f"{name} has {count} frames, but label has shape {labels.shape}")
-    return encode_labels(_read_all(labels, path), count, arrays.classes, name)
+    labels = _read_all(labels, path)
+    if is_numeric and classes:
+        first_label = config.first_label
+        if first_label is None:
+            is_zero_based = not (config.classes or arrays.class_file or path.suffix.lower() == ".mat")
+            first_label = find_first_label(labels, classes, path, is_zero_based)
+            if arrays.may_have_heading:
+                validate_no_heading(labels - first_label, classes, arrays.class_file)
+        if labels.min() < first_label:
+            raise InputError(f"{name} has the label {labels.min():g}, but the first class has the label {first_label}")
+        labels = labels - first_label
+    return encode_labels(labels, count, classes, name)

@@ -15,14 +15,14 @@ from amc_zoo.datasets.readers.arrays import (
 )
 from amc_zoo.datasets.readers.config import Cutting
 from amc_zoo.datasets.readers.hdf5_access import open_member
-from amc_zoo.datasets.readers.torchsig import read_torchsig
+from amc_zoo.datasets.readers.torchsig import is_torchsig, read_torchsig
 from amc_zoo.datasets.snr_range import SnrRange
 
 
 def read_hdf5(path: Path, config: Cutting, snr_range: SnrRange) -> Iterator[Frames]:
     """Yield the frames in chunks. Rows outside `snr_range` are not read."""
     with h5py.File(path) as file:
-        if "torchsig_version" in file.attrs:
+        if is_torchsig(file):
             yield from read_torchsig(file, path)
             return
         arrays = select_arrays(list(file), lambda name: open_member(file, name), path)

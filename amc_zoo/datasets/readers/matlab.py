@@ -10,7 +10,7 @@ import numpy as np
 import scipy.io
 
 from amc_zoo.datasets.frames import Frames
-from amc_zoo.datasets.readers.arrays import FrameArrays, read_arrays, select_arrays, validate_in_memory_size
+from amc_zoo.datasets.readers.arrays import read_arrays, select_arrays, validate_in_memory_size
 from amc_zoo.datasets.readers.companions import add_companions
 from amc_zoo.datasets.readers.config import Cutting
 from amc_zoo.datasets.readers.hdf5_access import open_member
@@ -42,7 +42,7 @@ def read_matlab(path: Path, config: Cutting, snr_range: SnrRange) -> Iterator[Fr
         with h5py.File(path) as file:
             names = [name for name in file if not name.startswith("#")]
             arrays = select_arrays(names, lambda name: _open_variable(file, name, path), path)
-            yield from read_arrays(_convert_labels(arrays, path, config), path, config, snr_range)
+            yield from read_arrays(add_companions(arrays, path, config), path, config, snr_range)
         return
     variables = {name: (shape, kind) for name, shape, kind in scipy.io.whosmat(path)}
 
@@ -57,7 +57,7 @@ def read_matlab(path: Path, config: Cutting, snr_range: SnrRange) -> Iterator[Fr
     if "None" in variables:  # SciPy's name for a categorical or string array
         raise InputError(_OPAQUE_TYPE.format(path, "a variable"))
     arrays = select_arrays(list(variables), load_variable, path)
-    yield from read_arrays(_convert_labels(arrays, path, config), path, config, snr_range)
+    yield from read_arrays(add_companions(arrays, path, config), path, config, snr_range)
 
 
 def _open_variable(file: h5py.File, name: str, path: Path) -> Any:
@@ -80,23 +80,3 @@ def _open_variable(file: h5py.File, name: str, path: Path) -> Any:
 
 def _decode_text(code_units: Array) -> str:
     return code_units.astype("<u2").tobytes().decode("utf-16-le")
-
-
-def _convert_labels(arrays: FrameArrays, path: Path, config: Cutting) -> FrameArrays:
-    """MATLAB's indices start at 1, but labels that came from elsewhere may start at 0."""
-    arrays = add_companions(arrays, path)
-    class_count = len(arrays.classes or config.classes)
-    if (
-        arrays.labels is None
-        or not class_count
-        or len(arrays.labels.shape) > 1
-        or arrays.labels.dtype.kind not in "iuf"
-    ):
-        return arrays
-    validate_in_memory_size(path, 8 * math.prod(arrays.labels.shape))
-    labels = np.asarray(arrays.labels[()])
-    if labels.min() > 0 and labels.max() != class_count:
-        raise InputError(
-            f"{path}: labels from {labels.min():g} to {labels.max():g} could count from 0 or from 1; save class names"
-        )
-    return arrays._replace(labels=labels - (labels.min() > 0))

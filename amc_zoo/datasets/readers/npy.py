@@ -13,4 +13,4 @@ from amc_zoo.recordings.readers.npy import NpyArray
 
 def read_npy(path: Path, config: Cutting, snr_range: SnrRange) -> Iterator[Frames]:
     """Yield the frames in chunks, with the labels of a companion file such as `y.npy`."""
-    return read_arrays(add_companions(FrameArrays(NpyArray.open(path)), path), path, config, snr_range)
+    return read_arrays(add_companions(FrameArrays(NpyArray.open(path)), path, config), path, config, snr_range)

@@ -1,5 +1,6 @@
 """Recordings as frames."""
 
+import logging
 import os
 import tempfile
 import zlib
@@ -29,13 +30,26 @@ def read_recording(path: Path, config: Cutting) -> Iterator[Frames]:
         yield from convert_recording(replace(open_recording(copy, "cf32", recording.rate), name=recording.name), config)
 
 
+def _select_intervals(recording: Recording, config: Cutting) -> Recording:
+    """Keep the annotated intervals that `config` asks for. Those without a name are predictions of `classify`."""
+    labelled = [label for label in recording.labels if label.name]
+    if not (labelled and config.uses_annotations):
+        return replace(recording, labels=[])
+    if config.keeps_predicted or len(labelled) == len(recording.labels):
+        return recording
+    logging.getLogger(__name__).warning(
+        "%s: only %d of %d annotations are labels; the unedited predictions of `classify` were omitted. "
+        "To confirm one, edit its core:comment, or put the file in a directory named after its class",
+        *(recording.name, len(labelled), len(recording.labels)),
+    )
+    return replace(recording, labels=labelled)
+
+
 def convert_recording(recording: Recording, config: Cutting) -> Iterator[Frames]:
     """Yield a chunk for each detected signal, or for each block of consecutive frames."""
     framing = FramingConfig(config.length, config.samples_per_symbol, _MAX_FRAME_COUNT)
     identifier = zlib.crc32(os.fsencode(recording.name))
-    for block in extract_frames(
-        recording if config.uses_annotations else replace(recording, labels=[]), framing, config.find
-    ):
+    for block in extract_frames(_select_intervals(recording, config), framing, config.find):
         label, snr = (None if value is None else np.array(value) for value in (block.label, block.snr_db))
         frames = Frames.from_arrays(block.frames, label, snr, name=recording.name)
         if block.positions is None:  # the detector has resampled it

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from amc_zoo.datasets.readers.companions import find_companions
 from amc_zoo.datasets.readers.config import Cutting
 from amc_zoo.datasets.readers.csv import has_complex_rows, read_csv
 from amc_zoo.datasets.readers.hdf5 import read_hdf5
+from amc_zoo.datasets.readers.integer_labels import AmbiguousLabelsError
 from amc_zoo.datasets.readers.matlab import read_matlab
 from amc_zoo.datasets.readers.npy import read_npy
 from amc_zoo.datasets.readers.npz import read_npz
@@ -40,16 +42,13 @@ def read_file(path: Path, config: Cutting, snr_range: SnrRange = ANY_SNR) -> Ite
         raise InputError(f"{path} is empty")
     with report_read_errors(path):
         reader = _find_reader(path)
-        chunks = reader(path, config, snr_range) if reader else read_recording(path, config)
-        for chunk in chunks:
-            has_bare_labels = chunk.labels is not None and not chunk.classes
-            yield chunk.match_model(config.classes, chunk.length) if has_bare_labels and config.classes else chunk
+        yield from reader(path, config, snr_range) if reader else read_recording(path, config)
 
 
 def read_directory(directory: Path, config: Cutting, snr_range: SnrRange) -> Iterator[Frames]:
     """Yield the frames of each file. If all files are in subdirectories, those label the files that have no labels."""
     readable = [path for path in directory.rglob("*") if path.suffix.lower() in (".npy", ".mat", ".csv")]
-    companions = {item for path in readable for item in find_companions(path).values() if item != path}
+    companions = {item for path in readable for item in chain(*find_companions(path).values()) if item != path}
 
     def is_input(path: Path) -> bool:
         if path in companions:
@@ -63,10 +62,27 @@ def read_directory(directory: Path, config: Cutting, snr_range: SnrRange) -> Ite
     paths = [path for path in list_files(directory, bool(config.sample_format), is_input) if path not in companions]
     names = [_select_class_name(path.relative_to(directory).parts[:-1]) for path in paths]
     has_class_directories = all(names) and (len(set(names)) > 1 or get_family(names[0]))
+    if has_class_directories:
+        config = replace(config, keeps_predicted=True)
+    ambiguities: list[AmbiguousLabelsError] = []
+    present_labels: set[int] = set()
+
+    def read_chunks(path: Path) -> Iterator[Frames]:
+        try:
+            yield from read_file(path, config, snr_range)
+        except AmbiguousLabelsError as error:  # raised before the first chunk; another file may resolve it
+            ambiguities.append(error)
+            yield from read_file(path, replace(config, first_label=0), snr_range)
+
     for path, name in zip(paths, names, strict=True):
-        for chunk in read_file(path, config, snr_range):
+        for chunk in read_chunks(path):
+            if chunk.labels is not None:
+                present_labels.update(np.unique(chunk.labels).tolist())
             is_labelled_here = chunk.labels is None and has_class_directories
             yield replace(chunk, labels=np.zeros(len(chunk), np.int64), classes=(name,)) if is_labelled_here else chunk
+    for ambiguity in ambiguities:
+        if ambiguity.missing_label not in present_labels:
+            raise ambiguity
 
 
 def _select_class_name(directory_names: tuple[str, ...]) -> str:

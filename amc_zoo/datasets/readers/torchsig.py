@@ -1,78 +1,63 @@
-"""The `data.h5` file of a TorchSig 2.0 or 2.1 data set."""
+"""The `data.h5` file of a TorchSig data set, as one frame for each row."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import batched
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
 from amc_zoo.datasets.array_conversion import validate_frame_length
 from amc_zoo.datasets.frames import Frames
-from amc_zoo.datasets.readers.hdf5_access import open_member
+from amc_zoo.datasets.readers.torchsig_layouts import Fields, Row, iterate_rows
+from amc_zoo.dsp.arrays import Array, compute_phasor
 from amc_zoo.dsp.modulations import UNKNOWN
 from amc_zoo.errors import InputError
 
-_CHUNK_FRAME_COUNT, _MAX_ANCESTOR_COUNT = 256, 16
-# The samples, and the (class name, SNR) of each signal in them.
-type Row = tuple[h5py.Dataset, list[tuple[Any, Any]]]
+_CHUNK_FRAME_COUNT = 256
+_NO_SIGNAL = {"class_name": UNKNOWN, "snr_db": -np.inf}
+# TorchSig's ASK is bipolar, while 4ASK and 8ASK are unipolar here, as in RadioML 2018.
+_CLASS_NAMES = {f"{order}ask": f"{order}pam" for order in (4, 8, 16, 32, 64)}
+
+
+def is_torchsig(file: h5py.File) -> bool:
+    """Return whether TorchSig wrote `file`."""
+    return "torchsig_version" in file.attrs or str(file.attrs.get("format")).startswith("torchsig")
 
 
 def read_torchsig(file: h5py.File, path: Path) -> Iterator[Frames]:
-    """Yield the rows in chunks. A row with no signal has the label `unknown`; one with several signals is rejected."""
-    rows = _iterate_indexed_rows(file) if "index" in file else _iterate_nested_rows(file)
-    for index, chunk in enumerate(batched(rows, _CHUNK_FRAME_COUNT, strict=False)):
-        for samples, signals in chunk:
-            if len(signals) > 1 or len(samples.shape) != 1:
-                raise InputError(
-                    f"{path} has rows with several signals, or spectrograms; frames have one signal's samples"
-                )
-            validate_frame_length(len(samples), str(path))
-        names, snrs = zip(*(signals[0] if signals else (UNKNOWN, -np.inf) for _, signals in chunk), strict=True)
-        labels, snr = (None if None in column else np.array(column) for column in (names, snrs))
+    """Yield the rows in chunks, centred on their signal. A row with no signal has the label `unknown`."""
+    for index, rows in enumerate(batched(iterate_rows(file), _CHUNK_FRAME_COUNT, strict=False)):
         start = index * _CHUNK_FRAME_COUNT
-        frames = Frames.from_arrays(
-            np.stack([samples[()] for samples, _ in chunk]), labels, snr, name=str(path), first_row=start
-        )
-        yield replace(frames, position=start + np.arange(len(chunk)))
+        samples, signals = zip(*(_read_row(row, str(path)) for row in rows), strict=True)
+        if len(lengths := sorted(set(map(len, samples)))) > 1:
+            raise InputError(f"{path} has rows of {lengths[0]} to {lengths[-1]} samples; frames have one length")
+        names = [_CLASS_NAMES.get(str(fields.get("class_name")), fields.get("class_name")) for fields in signals]
+        snrs = [fields.get("snr_db") for fields in signals]
+        labels, snr = (None if None in column else np.array(column) for column in (names, snrs))
+        frames = Frames.from_arrays(np.stack(samples), labels, snr, name=str(path), first_row=start)
+        # TorchSig gives a linear modulation the symbol rate `bandwidth`.
+        values = [1 / (_get_relative_frequency(fields, "bandwidth") or np.nan) for fields in signals]
+        yield replace(frames, position=start + np.arange(len(rows)), samples_per_symbol=np.array(values, np.float32))
 
 
-def _read_scalar(group: h5py.Group, name: str) -> Any:
-    if name not in group or (dataset := open_member(group, name)).size != 1:
-        return None
-    value = np.asarray(dataset[()]).item()
-    return value.decode() if isinstance(value, bytes) else value
+def _get_relative_frequency(fields: Fields, name: str) -> float:
+    """Return a field in cycles per sample, or 0 if it or the sample rate is absent."""
+    return (fields.get(name) or 0) / (fields.get("sample_rate") or np.inf)
 
 
-def _iterate_nested_rows(file: h5py.File) -> Iterator[Row]:
-    """TorchSig 2.0: /ROW/data and /ROW/metadata/SIGNAL/FIELD."""
-    for key in sorted(filter(str.isdecimal, file), key=int):
-        row = open_member(file, key)
-        groups = [open_member(row["metadata"], name) for name in row.get("metadata", ())]
-        yield (
-            open_member(row, "data"),
-            [(_read_scalar(group, "class_name"), _read_scalar(group, "snr_db")) for group in groups],
-        )
-
-
-def _iterate_indexed_rows(file: h5py.File) -> Iterator[Row]:
-    """TorchSig 2.1: /index/ROW holds a key into /data, /metadata and /component_signals."""
-    index, data, metadata = (open_member(file, name) for name in ("index", "data", "metadata"))
-
-    def read_field(key: str | None, name: str) -> Any:
-        for _ in range(_MAX_ANCESTOR_COUNT):
-            if key is None or str(key) not in metadata:
-                break
-            if (value := _read_scalar(group := open_member(metadata, str(key)), name)) is not None:
-                return value
-            key = _read_scalar(group, "parent_metadata_id")
-        return None
-
-    components = open_member(file, "component_signals") if "component_signals" in file else {}
-    for row in sorted(index, key=int):
-        key = str(_read_scalar(index, row))
-        keys = np.ravel(open_member(components, key)[:2]).astype(str).tolist() if key in components else []
-        keys = keys or [key] * (read_field(key, "class_name") is not None)
-        yield open_member(data, key), [(read_field(item, "class_name"), read_field(item, "snr_db")) for item in keys]
+def _read_row(row: Row, name: str) -> tuple[Array, Fields]:
+    """Return a row's complex samples with its signal at 0 Hz, and that signal's fields."""
+    if len(row.signals) > 1:
+        raise InputError(f"{name} has rows with several signals; generate it with num_signals_max=1")
+    if not row.shape or row.shape[:-1] not in ((), (2,)):
+        raise InputError(f"{name} has rows of the shape {row.shape}; save IQ samples, not spectrograms")
+    validate_frame_length(row.shape[-1], f"{name} (num_iq_samples_dataset)")
+    samples, fields = row.read_samples(), row.signals[0] if row.signals else _NO_SIGNAL
+    if np.iscomplexobj(samples) != (samples.ndim == 1):
+        raise InputError(f"{name} has rows of {samples.dtype} {row.shape}; save complex (length,) or real (2, length)")
+    if samples.ndim == 2:
+        samples = samples[0] + 1j * samples[1]
+    cycles = -_get_relative_frequency(fields, "center_freq") * np.arange(len(samples))
+    return samples * compute_phasor(cycles % 1), fields

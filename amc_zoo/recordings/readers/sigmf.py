@@ -182,13 +182,15 @@ def _locate_captures(
 
 
 def _read_labels(metadata: Entry, capture_edges: np.ndarray, frequencies: list[float]) -> list[Label]:
-    """Predictions of `classify` are not labels, unless the user has edited them."""
+    """A prediction of `classify` gives an interval with an empty name, unless the user has edited it."""
     labels, offset = [], get_index_offset(metadata, "annotations")
     for annotation in metadata.get("annotations") or ():
         name = str(annotation.get("core:label") or "").strip()
         is_prediction = annotation.get("core:generator") == GENERATOR and "core:uuid" not in annotation
-        if not name or is_prediction or is_unedited_prediction(annotation):
+        if not name:
             continue
+        if is_prediction or is_unedited_prediction(annotation):
+            name = ""
         start = _get_integer(annotation, "core:sample_start") - offset
         index = int(np.searchsorted(capture_edges[1:-1], start, "right"))
         stop = start + _get_integer(annotation, "core:sample_count", max(int(capture_edges[index + 1]) - start, 0))
