@@ -41,6 +41,12 @@ def test_lower_packages_and_the_command_line_import_without_tensorflow():
     )
 
 
+def test_only_the_engine_of_adaptation_imports_tensorflow():
+    for path, tree in MODULES.items():
+        if path.is_relative_to(ROOT / "adaptation") and not path.is_relative_to(ROOT / "adaptation/fitting"):
+            assert not any(name.split(".")[0] == "tensorflow" for name in list_imports(tree)), path
+
+
 def test_only_one_private_keras_member_is_used():
     import keras
 

@@ -1,19 +1,20 @@
 """`Method`: the base class of all adaptation methods, built on Keras's own training loop."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import keras
 import numpy as np
-import tensorflow as tf
 from keras import ops
 from threadpoolctl import threadpool_limits
 
 from amc_zoo.adaptation.fitting.allocator import retain_freed_memory
-from amc_zoo.adaptation.fitting.batching import BatchDataset, Batches, Chunk, select_thread_count
+from amc_zoo.adaptation.fitting.backend import GraphError, compile_function, compute_gradients
+from amc_zoo.adaptation.fitting.batching import BatchDataset, Batches, BatchSource, Chunk, select_thread_count
 from amc_zoo.adaptation.fitting.callbacks import StepScheduler, clear_restored_epoch
 from amc_zoo.adaptation.fitting.classifier_model import ClassifierModel
-from amc_zoo.adaptation.fitting.context import FitState, RecordedBatch, create_chunk
+from amc_zoo.adaptation.fitting.context import FitContext, RecordedBatch, create_chunk
 from amc_zoo.adaptation.fitting.distribution import average_weights, shape_logs, validate_worker_inputs
 from amc_zoo.adaptation.fitting.frame_reader import FrameReader
 from amc_zoo.adaptation.fitting.inputs import InputConverter, split_validation
@@ -68,7 +69,7 @@ class Method(ClassifierModel):
         self.total_steps = self.add_weight((), "ones", "float32", trainable=False, autocast=False, name="total_steps")
         self._replica_gradient_function = self._compute_gradients
         self.schedule = RateSchedule(self)
-        self.fit_state: FitState | None = None
+        self._plain_batches: BatchSource | None = None
         self.built = True
 
     # Extension points
@@ -83,26 +84,18 @@ class Method(ClassifierModel):
 
     def batches(self, source: Frames, target: Frames | None, size: int, total_steps: int) -> Batches:
         """Return a function that draws batches: by default `size` source frames, then as many target frames."""
-        state = self.fit_state
-        if state is None or source is not state.source.frames:
-            state = FitState(FrameReader.from_frames(source))
-        state.is_source_honoured = True
-        is_fit_target = state.target is not None and target is state.target.frames
-        target_reader = state.target if is_fit_target else target and FrameReader.from_frames(target)
-        target_seed = (self.seed, 1) if state.shuffle else None
-
-        def draw_batches(_: np.random.Generator, step: int, step_count: int) -> Chunk:
-            frames = state.read_source(step, step_count, size, self.seed)
-            unlabelled = target_reader.read_range(step * size, len(frames), target_seed) if target_reader else None
-            return create_chunk(frames, unlabelled, step_count)
-
-        return draw_batches
+        self._plain_batches = self.create_plain_batches(source, target, size)
+        return self._plain_batches
 
     def refresh(self, progress: float) -> None:
         """Do work outside the graph. It is called `refreshes` times per run, first before any step."""
 
     def finalise(self) -> None:
         """Do work outside the graph after the last step."""
+
+    def release_data(self) -> None:
+        """Drop all references to the data of `fit`. It is called last, also after an exception."""
+        self.fit_context = self._plain_batches = None
 
     def findings(self, target: Frames) -> dict[str, Any]:
         """Describe `target` without its labels: `class_shares` by name, and a `summary` as lines of text."""
@@ -111,7 +104,7 @@ class Method(ClassifierModel):
         return {"class_shares": priors, "summary": [describe_class_priors(priors)]}
 
     def draw_aligned_source(self, count: int) -> Array | None:
-        """Return `count` source frames as they are trained on, if the method transforms them."""
+        """Return up to `count` source frames as they were trained on, if the method transforms them."""
         return None
 
     @classmethod
@@ -150,7 +143,7 @@ class Method(ClassifierModel):
         if training:
             batch = x if isinstance(x, RecordedBatch) else RecordedBatch(x)
             loss, batch.logits = self.objective(batch)
-            batch.validate_usage(type(self).__name__, self.fit_state is None or self.fit_state.has_soft_labels)
+            batch.validate_usage(type(self).__name__, self.fit_context is None or self.fit_context.has_soft_labels)
             return self._add_layer_losses(loss)
         labels = {"soft_label" if len(y.shape) > 1 else "label": y}
         labels |= {} if sample_weight is None else {"weight": sample_weight}
@@ -174,7 +167,7 @@ class Method(ClassifierModel):
         if self.distribute_strategy.num_replicas_in_sync > 1 and kwargs["jit_compile"]:
             # Replicas synchronise outside XLA, so it compiles only the gradient function.
             kwargs["jit_compile"] = False
-            self._replica_gradient_function = tf.function(self._compute_gradients, jit_compile=True, autograph=False)
+            self._replica_gradient_function = compile_function(self._compute_gradients, uses_xla=True)
         with self.distribute_strategy.scope():
             if optimizer is None:
                 optimizer = self.optimizer_config.create_optimizer(self.learning_rate, name=DEFAULT_OPTIMIZER_NAME)
@@ -228,42 +221,32 @@ class Method(ClassifierModel):
             source, validation_data = split_validation(source, validation_split, self.seed)
         elif validation_data is not None:
             validation_data = converter.create_reader(validation_data, "the validation data").frames
-        self.fit_state = state = FitState(
+        if validation_data is not None:
+            kwargs["validation_data"] = self._create_evaluation_dataset(validation_data, validation_batch_size)
+        context = FitContext(
             source,
             converter.create_reader(target, "the target", labelled=False) if self.uses_target else None,
             None if labelled_target is None else converter.read_frames(labelled_target, "labelled_target"),
             shuffle,
             uses_source_batches=source.batch_size is not None and batch_size in (None, source.batch_size),
+            validation_dataset=kwargs.get("validation_data"),
         )
         step_counts = self.resolve_step_counts(batch_size or source.batch_size, None, None, source.frames.length)
         batch_size = step_counts[0]
         if epochs is None and steps_per_epoch is None:
             _, epochs, steps_per_epoch = step_counts
-        pass_step_count = source.batch_count if state.uses_source_batches else -(-len(source.frames) // batch_size)
+        pass_step_count = source.batch_count if context.uses_source_batches else -(-len(source.frames) // batch_size)
         epochs, steps_per_epoch = epochs or 1, steps_per_epoch or pass_step_count or 1
         if not self.compiled:
             self.compile()
-        if validation_data is not None:
-            kwargs["validation_data"] = self._create_evaluation_dataset(validation_data, validation_batch_size)
-
-        retain_freed_memory()
-        dataset = self._create_batch_dataset(state, batch_size, epochs, steps_per_epoch)
-        dataset.epoch = min(initial_epoch, epochs - 1)
-        callbacks = [StepScheduler(dataset, steps_per_epoch, epochs, callbacks or ()), *(callbacks or ())]
+        self.fit_context = context
         try:
-            # After each small product in batch generation, BLAS's idle threads would spin on the cores that train.
-            with threadpool_limits(1, "blas"):
-                batches = dataset.create_dataset(self.distribute_strategy)
-                return super().fit(
-                    batches, epochs=epochs, callbacks=callbacks, initial_epoch=initial_epoch, shuffle=False, **kwargs
-                )
-        except tf.errors.OpError as error:
-            raise dataset.error or error from None
+            dataset = self._create_batch_dataset(context, batch_size, epochs, steps_per_epoch)
+            dataset.epoch = min(initial_epoch, epochs - 1)
+            callbacks = [StepScheduler(dataset, steps_per_epoch, epochs, callbacks or ()), *(callbacks or ())]
+            return self._run_epochs(dataset, callbacks, epochs=epochs, initial_epoch=initial_epoch, **kwargs)
         finally:
-            dataset.close()
-            self.schedule.stop()
-            if any(isinstance(callback, keras.callbacks.BackupAndRestore) for callback in callbacks):
-                clear_restored_epoch(self)
+            self.release_data()
 
     def train_on_batch(
         self,
@@ -279,7 +262,7 @@ class Method(ClassifierModel):
         converter = InputConverter(self.predictor, class_weight=class_weight)
         source = converter.read_frames(x if y is None else (x, y), "the batch", True, sample_weight)
         unlabelled = None if target is None else converter.read_frames(target, "target", labelled=False)
-        batch = {key: tf.constant(values[0]) for key, values in self.create_single_batch(source, unlabelled).items()}
+        batch = {key: ops.array(values[0]) for key, values in self.create_single_batch(source, unlabelled).items()}
         if not self.compiled:
             self.compile()
         self.make_train_function()
@@ -336,28 +319,63 @@ class Method(ClassifierModel):
         """Compute the schedule's factor on `learning_rate`."""
         return self.optimizer_config.compute_rate_factor(progress)
 
+    def create_plain_batches(self, source: Frames, target: Frames | None, size: int) -> BatchSource:
+        """Create batches of `size` unchanged source frames, then as many target frames."""
+        context = self.fit_context
+        if context is None or source is not context.source.frames:
+            context = FitContext(FrameReader.from_frames(source))
+        is_fit_target = context.target is not None and target is context.target.frames
+        target_reader = context.target if is_fit_target else target and FrameReader.from_frames(target)
+        target_seed = (self.seed, 1) if context.shuffle else None
+
+        def draw_batches(_: np.random.Generator, step: int, step_count: int) -> Chunk:
+            frames = context.read_source(step, step_count, size, self.seed)
+            unlabelled = target_reader.read_range(step * size, len(frames), target_seed) if target_reader else None
+            return create_chunk(frames, unlabelled, step_count)
+
+        return BatchSource(draw_batches, context is self.fit_context, context.has_variable_batches, is_thread_safe=True)
+
     def _create_batch_dataset(
-        self, state: FitState, batch_size: int, epochs: int, steps_per_epoch: int
+        self, context: FitContext, batch_size: int, epochs: int, steps_per_epoch: int
     ) -> BatchDataset:
-        source, target = state.source.frames, state.target.frames if state.target else None
+        source, target = context.source.frames, context.target.frames if context.target else None
         validate_worker_inputs(self.distribute_strategy, batch_size, self.seed, source, target)
+        retain_freed_memory()
         with threadpool_limits(1, "blas"):
-            draw_batches = self.batches(source, target, batch_size, epochs * steps_per_epoch)
-        draw_batches = state.validate_batches(draw_batches, type(self).__name__)
-        is_variable = state.is_source_honoured and state.has_variable_batches
+            batches = self.batches(source, target, batch_size, epochs * steps_per_epoch)
+        if not isinstance(batches, BatchSource):
+            # A user's function that wraps `super().batches` has the order and the sizes of those batches.
+            batches = replace(self._plain_batches or BatchSource(batches), draw=batches, is_thread_safe=False)
+        is_variable = batches.has_variable_size
         chunk_step_count = 1 if is_variable else max(1, _CHUNK_SAMPLE_COUNT // (batch_size * source.length))
-        if not state.source.is_static:  # a long chunk would read passes that are never trained on
+        if not context.source.is_static:  # a long chunk would read passes that are never trained on
             chunk_step_count = min(chunk_step_count, steps_per_epoch)
-        is_static = state.source.is_static and (state.target is None or state.target.is_static)
-        thread_count = select_thread_count(self.batches, is_static)
+        is_static = context.source.is_static and (context.target is None or context.target.is_static)
+        thread_count = select_thread_count(batches, is_static)
+        draw_batches = context.validate_batches(batches, type(self).__name__)
         return BatchDataset(
             draw_batches, self.seed, steps_per_epoch, epochs, chunk_step_count, not is_variable, thread_count
         )
 
+    def _run_epochs(
+        self, dataset: BatchDataset, callbacks: list[keras.callbacks.Callback], **kwargs: Any
+    ) -> keras.callbacks.History:
+        try:
+            # After each small product in batch generation, BLAS's idle threads would spin on the cores that train.
+            with threadpool_limits(1, "blas"):
+                batches = dataset.create_dataset(self.distribute_strategy)
+                return super().fit(batches, callbacks=callbacks, shuffle=False, **kwargs)
+        except GraphError as error:
+            raise dataset.error or error from None
+        finally:
+            dataset.close()
+            self.schedule.stop()
+            if any(isinstance(callback, keras.callbacks.BackupAndRestore) for callback in callbacks):
+                clear_restored_epoch(self)
+
     def _compute_gradients(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, list[Tensor]]:
         batch = RecordedBatch(batch)
-        with tf.GradientTape() as tape:
-            loss = self.compute_loss(batch, training=True)
-            # The optimizer sums the replicas' gradients.
-            scaled_loss = self.optimizer.scale_loss(loss / self.distribute_strategy.num_replicas_in_sync)
-        return loss, batch.logits, tape.gradient(scaled_loss, self.trainable_weights)
+        loss, gradients = compute_gradients(
+            lambda: self.compute_loss(batch, training=True), self, self.trainable_weights
+        )
+        return loss, batch.logits, gradients

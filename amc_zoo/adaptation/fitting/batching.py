@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
@@ -17,9 +18,28 @@ type Batches = Callable[[np.random.Generator, int, int], Chunk]
 _MAX_THREAD_COUNT = 4
 
 
-def select_thread_count(create_batches: Callable[..., Batches], is_static: bool) -> int:
-    """Select how many threads generate batches. A stream is read in order, and users' code need not be thread-safe."""
-    if not is_static or not create_batches.__module__.startswith("amc_zoo."):
+@dataclass(frozen=True)
+class BatchSource:
+    """A `Batches` function with the properties that `fit` must know. The defaults are those of a plain function.
+
+    Attributes:
+        follows_source_passes: whether it reads the source's later passes, and honours or rejects `shuffle=False`.
+        has_variable_size: whether batches can differ in their number of frames.
+        is_thread_safe: whether several threads may call it at once.
+    """
+
+    draw: Batches
+    follows_source_passes: bool = False
+    has_variable_size: bool = False
+    is_thread_safe: bool = False
+
+    def __call__(self, rng: np.random.Generator, step: int, step_count: int) -> Chunk:
+        return self.draw(rng, step, step_count)
+
+
+def select_thread_count(batches: BatchSource, is_static: bool) -> int:
+    """Select how many threads generate batches. Data that is not static is a stream, which is read in order."""
+    if not is_static or not batches.is_thread_safe:
         return 1
     return int(np.clip((os.process_cpu_count() or 1) - 1, 1, _MAX_THREAD_COUNT))
 

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from amc_zoo.adaptation.fitting.context import FitContext
 from amc_zoo.adaptation.fitting.distribution import shape_logs
 from amc_zoo.adaptation.fitting.inputs import InputConverter, create_evaluation_dataset, get_keras_arrays
 from amc_zoo.datasets import Frames
@@ -24,6 +25,7 @@ class ClassifierModel(keras.Model):
         super().__init__(**{"dtype": "mixed_float16" if is_float16 else "float32", "autocast": False, **kwargs})
         self.classes = class_names(classifier)
         self.classifier, self.predictor = classifier, Predictor(classifier)
+        self.fit_context: FitContext | None = None  # only during `fit`
 
     def call(self, iq: Tensor, training: bool = False) -> Tensor:
         return self.classifier(iq, training=training)
@@ -41,12 +43,17 @@ class ClassifierModel(keras.Model):
         """As Keras's `evaluate`, on anything that `fit` takes as a source."""
         if not self.compiled:
             self.compile()
-        if not getattr(x, "is_converted", False):
+        if self.fit_context and x is self.fit_context.validation_dataset:
+            self.prepare_validation()
+        else:
             converter, may_be_endless = InputConverter(self.predictor, classes), kwargs.get("steps") is not None
             data = x if y is None else (x, y)
             reader = converter.create_reader(data, "the data", True, sample_weight, may_be_endless)
             x = self._create_evaluation_dataset(reader.frames, batch_size or reader.batch_size)
         return super().evaluate(x, **kwargs)
+
+    def prepare_validation(self) -> None:
+        """Do work outside the graph before `fit` evaluates its validation data."""
 
     def test_step(self, data: Any) -> dict[str, Tensor]:
         training_metrics = {metric.name for metric in vars(self).values() if isinstance(metric, keras.Metric)}
@@ -77,9 +84,7 @@ class ClassifierModel(keras.Model):
         """Skip Keras's build from a first batch, which fails on several workers. The first step builds the metrics."""
 
     def _create_evaluation_dataset(self, frames: Frames, batch_size: int | None) -> tf.data.Dataset:
-        dataset = create_evaluation_dataset(frames, batch_size or self.predictor.batch_size)
-        dataset.is_converted = True  # Keras's `fit` passes it to `evaluate`
-        return dataset
+        return create_evaluation_dataset(frames, batch_size or self.predictor.batch_size)
 
     def _add_layer_losses(self, loss: Tensor) -> Tensor:
         return sum((ops.sum(ops.cast(term, "float32")) for term in self.losses), ops.cast(loss, "float32"))

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import tensorflow as tf
 
-from amc_zoo.adaptation.fitting.batching import Batches, Chunk
+from amc_zoo.adaptation.fitting.batching import Batches, BatchSource, Chunk
 from amc_zoo.adaptation.fitting.frame_reader import FrameReader
 from amc_zoo.datasets import Frames
 from amc_zoo.errors import InputError
@@ -14,13 +15,13 @@ from amc_zoo.models.classifier import Tensor
 _OPTIONAL_BATCH_KEYS = {"weight": "sample_weight or class_weight", "soft_label": "soft labels"}
 
 
-@dataclass
-class FitState:
+@dataclass(frozen=True)
+class FitContext:
     """Everything that one call of `fit` reads.
 
     Attributes:
         uses_source_batches: whether the source's own batches are the training batches.
-        is_source_honoured: set by a method whose batches follow the source's later passes and its order.
+        validation_dataset: what Keras's `fit` passes to `evaluate` after each epoch.
     """
 
     source: FrameReader
@@ -28,7 +29,7 @@ class FitState:
     labelled_target: Frames | None = None
     shuffle: bool = True
     uses_source_batches: bool = False
-    is_source_honoured: bool = False
+    validation_dataset: tf.data.Dataset | None = None
 
     @property
     def has_variable_batches(self) -> bool:
@@ -41,11 +42,11 @@ class FitState:
         labels = self.source.frames.soft_labels
         return labels is not None and bool(labels.max(1).min() < 1)
 
-    def validate_batches(self, draw_batches: Batches, method_name: str) -> Batches:
+    def validate_batches(self, draw_batches: BatchSource, method_name: str) -> Batches:
         """Reject what a method's own `batches` would ignore. Return `draw_batches` with checks of its keys."""
-        if not self.is_source_honoured and not self.shuffle:
+        if not draw_batches.follows_source_passes and not self.shuffle:
             raise InputError(f"{method_name} draws its own batches, so it cannot honour shuffle=False")
-        if not self.is_source_honoured and not self.source.has_fixed_frames():
+        if not draw_batches.follows_source_passes and not self.source.has_fixed_frames():
             raise InputError(f"{method_name} reads the source once, so it cannot honour a random pipeline")
         is_required = {"weight": self.source.frames.weights is not None, "soft_label": self.has_soft_labels}
 

@@ -10,7 +10,7 @@ from amc_zoo.adaptation.base import Method
 from amc_zoo.adaptation.fitting.batching import Batches
 from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, select_learning_rate
 from amc_zoo.adaptation.methods.open_set import OpenSet
-from amc_zoo.adaptation.methods.randomised_batches import RandomisedBatches
+from amc_zoo.adaptation.methods.randomised_batches import RandomisedBatches, create_random_batch_source
 from amc_zoo.alignment.domain_shift import DomainMeasurements, DomainShift
 from amc_zoo.alignment.samplers import AlignedSourceSampler
 from amc_zoo.alignment.search import Alignment
@@ -51,7 +51,8 @@ class AugmentOnly(Method):
             domains = [(np.arange(len(frames)), alignment)]
             return AlignedSourceSampler(frames, domains, [_RANDOMISATION], np.random.default_rng(self.seed))
 
-        return RandomisedBatches(self, source, create_sampler, size, total_steps).draw_batches
+        batches = RandomisedBatches(self, source, create_sampler, size, total_steps)
+        return create_random_batch_source(batches.draw_batches)
 
     def objective(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         logits = self.inner(batch["iq"], training=True)[0]

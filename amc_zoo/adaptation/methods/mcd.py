@@ -1,11 +1,12 @@
 """Maximum classifier discrepancy."""
 
+from functools import partial
 from typing import Any
 
 import keras
-import tensorflow as tf
 from keras import layers, ops
 
+from amc_zoo.adaptation.fitting.backend import compute_gradients
 from amc_zoo.adaptation.losses import compute_balance_loss, compute_discrepancy, compute_label_losses
 from amc_zoo.adaptation.methods.adversarial import run_forward
 from amc_zoo.adaptation.methods.regularised import Regularised
@@ -54,12 +55,13 @@ class MCD(Regularised):
         logs = super().train_step(batch)
         for is_backbone in [False] + [True] * self.backbone_steps:
             weights = [w for w in self.trainable_weights if (id(w) in self._backbone_ids) == is_backbone]
-            with tf.GradientTape() as tape:
-                loss, discrepancy, _ = self.compute_losses(batch)
-                loss = discrepancy if is_backbone else loss - discrepancy
-                loss = self.optimizer.scale_loss(loss / self.distribute_strategy.num_replicas_in_sync)
-            self.optimizer.apply(tape.gradient(loss, weights), weights)
+            _, gradients = compute_gradients(partial(self._compute_phase_loss, batch, is_backbone), self, weights)
+            self.optimizer.apply(gradients, weights)
         return logs
+
+    def _compute_phase_loss(self, batch: dict[str, Tensor], is_backbone: bool) -> Tensor:
+        loss, discrepancy, _ = self.compute_losses(batch)
+        return discrepancy if is_backbone else loss - discrepancy
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "backbone_steps": self.backbone_steps}

@@ -45,11 +45,11 @@ class PADA(Regularised):
         )
 
     def refresh(self, progress: float) -> None:
-        assert self.fit_state and self.fit_state.target
+        assert self.fit_context and self.fit_context.target
         if not progress:
             self.class_weights.assign(np.ones(len(self.classes)))
         elif not np.isclose(progress, self.refreshed_at.numpy()):  # a resumed run has this stage's weights
-            logits = self.predictor.logits(self.fit_state.target.frames.sample(DESCRIBED_FRAME_COUNT).iq)
+            logits = self.predictor.logits(self.fit_context.target.frames.sample(DESCRIBED_FRAME_COUNT).iq)
             self.class_weights.assign(softmax(logits / self.temperature, 1).mean(0) * len(self.classes))
         self.refreshed_at.assign(progress)
 

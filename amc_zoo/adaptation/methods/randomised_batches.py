@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from amc_zoo.adaptation.base import Method
-from amc_zoo.adaptation.fitting.batching import Chunk
+from amc_zoo.adaptation.fitting.batching import Batches, BatchSource, Chunk
 from amc_zoo.adaptation.fitting.context import create_chunk
 from amc_zoo.alignment.samplers import AlignedSourceSampler
 from amc_zoo.datasets import Frames
@@ -13,6 +13,11 @@ from amc_zoo.dsp.arrays import Array, to_iq
 from amc_zoo.errors import InputError
 
 OUTLIER_FRACTION = 0.05
+
+
+def create_random_batch_source(draw_batches: Batches) -> BatchSource:
+    """Declare the properties of a function that draws its source frames from `RandomisedBatches`."""
+    return BatchSource(draw_batches, follows_source_passes=True, is_thread_safe=True)
 
 
 class RandomisedBatches:
@@ -39,11 +44,10 @@ class RandomisedBatches:
         self._sampler, self._sampler_stage = create_sampler(source), 0
         self._reader = None
         self.first_sampler = self._sampler
-        if state := method.fit_state:
-            if not state.shuffle:
+        if context := method.fit_context:
+            if not context.shuffle:
                 raise InputError(f"{type(method).__name__} samples frames at random, so it cannot honour shuffle=False")
-            state.is_source_honoured, state.uses_source_batches = True, False
-            self._reader = None if state.source.has_fixed_frames() else state.source
+            self._reader = None if context.source.has_fixed_frames() else context.source
 
     def round_row_count(self, count: int) -> int:
         """Round down to a multiple of the number of replicas, so that all get batches of one shape."""

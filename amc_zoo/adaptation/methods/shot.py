@@ -68,8 +68,8 @@ class SHOT(SourceFree):
         return [weight for weight in self.classifier.trainable_weights if id(weight) not in frozen_ids]
 
     def refresh(self, progress: float) -> None:
-        assert self.fit_state and self.fit_state.target
-        iq = self.fit_state.target.frames.sample(DESCRIBED_FRAME_COUNT).iq
+        assert self.fit_context and self.fit_context.target
+        iq = self.fit_context.target.frames.sample(DESCRIBED_FRAME_COUNT).iq
         logits, features = self.predictor.compute_logits_and_features(iq, slice(None))
         features = np.pad(features, ((0, 0), (0, 1)), constant_values=1)
         features /= np.linalg.norm(features, axis=1, keepdims=True)

@@ -77,8 +77,8 @@ class SourceFree(Method):
 
     def store_target_statistics(self) -> None:
         """Replace each batch normalisation's mean and variance with their averages over large batches of the target."""
-        assert self.fit_state and self.fit_state.target
-        iq = self.fit_state.target.frames.sample(DESCRIBED_FRAME_COUNT).iq
+        assert self.fit_context and self.fit_context.target
+        iq = self.fit_context.target.frames.sample(DESCRIBED_FRAME_COUNT).iq
         iq = iq[np.random.default_rng(self.seed).permutation(len(iq))]
         dropouts = {
             layer: layer.rate for layer in list_leaf_layers(self.classifier) if isinstance(layer, layers.Dropout)

@@ -1,5 +1,6 @@
 """The default method for training with labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import keras
@@ -30,7 +31,7 @@ class Supervised(SourceOnly):
 
     def batches(self, source: Frames, target: Frames | None, size: int, total_steps: int) -> Batches:
         statistics = DomainStatistics.measure(source)
-        receiver, draw_plain_batches = statistics.receiver, super().batches(source, None, size, total_steps)
+        receiver, draw_plain_batches = statistics.receiver, self.create_plain_batches(source, None, size)
 
         def draw_batches(rng: np.random.Generator, step: int, step_count: int) -> Chunk:
             chunk = draw_plain_batches(rng, step, step_count)
@@ -39,4 +40,4 @@ class Supervised(SourceOnly):
             signal = receiver.apply(augment_frames(signal, rng, is_asymmetric, receiver.phase is None))
             return {**chunk, "iq": to_iq(signal).reshape(chunk["iq"].shape)}
 
-        return draw_batches
+        return replace(draw_plain_batches, draw=draw_batches)

@@ -43,10 +43,8 @@ class TENT(SourceFree):
         logits = self.inner(batch["iq"], training=True)[0]
         return ops.mean(compute_entropies(logits)), logits
 
-    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
-        if getattr(kwargs.get("x"), "is_converted", False):  # the validation in `fit`, which needs stored statistics
-            self.store_target_statistics()
-        return super().evaluate(*args, **kwargs)
+    def prepare_validation(self) -> None:
+        self.store_target_statistics()
 
     def finalise(self) -> None:
         self.store_target_statistics()

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 from scipy.signal import fftconvolve
 
+from amc_zoo.adaptation.fitting.backend import compile_function, compute_input_gradient
 from amc_zoo.adaptation.losses import compute_mutual_information
 from amc_zoo.dsp.arrays import Array, to_complex, to_iq
 from amc_zoo.layers.complex import apply_complex_filters
@@ -33,21 +34,21 @@ class EqualiserTrainer:
 
     def __init__(self, inner: keras.Model, uses_xla: bool) -> None:
         self._inner = inner
-        self._compute_gradient = tf.function(self._compute_tap_gradient, jit_compile=uses_xla, autograph=False)
+        self._compute_gradient = compile_function(self._compute_tap_gradient, uses_xla)
 
     def fit_taps(self, draw_frames: Callable[[], Array], step_count: int) -> Array:
         """Run Adam from the identity filter. It uses NumPy, so that no variable joins a distribution strategy."""
         taps, mean, variance = create_identity_taps(), 0.0, 0.0
         for step in range(1, step_count + 1):
-            gradient = self._compute_gradient(tf.constant(taps), tf.constant(to_iq(draw_frames()))).numpy()
+            gradient = self._compute_gradient(ops.array(taps), ops.array(to_iq(draw_frames()))).numpy()
             mean, variance = 0.9 * mean + 0.1 * gradient, 0.999 * variance + 0.001 * gradient**2
             direction = mean / (1 - 0.9**step) / (np.sqrt(variance / (1 - 0.999**step)) + 1e-7)
             taps += _LEARNING_RATE * min(1, 2 * (1 - step / step_count)) * np.nan_to_num(direction)
         return taps
 
     def _compute_tap_gradient(self, taps: Tensor, iq: Tensor) -> Tensor:
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch(taps)
+        def compute_information(taps: Tensor) -> Tensor:
             filtered = apply_complex_filters(iq, taps[:, None, :1], taps[:, None, 1:])
-            information = compute_mutual_information(self._inner(filtered, training=False)[0])
-        return tape.gradient(information, taps)
+            return compute_mutual_information(self._inner(filtered, training=False)[0])
+
+        return compute_input_gradient(compute_information, taps)

@@ -5,16 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from keras import ops
 
 from amc_zoo.adaptation.base import DESCRIBED_FRAME_COUNT, Method
+from amc_zoo.adaptation.fitting.backend import create_unsaved_variable
 from amc_zoo.adaptation.fitting.batching import Batches, Chunk
 from amc_zoo.adaptation.fitting.context import create_chunk
 from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, compute_two_cycles, select_learning_rate
 from amc_zoo.adaptation.losses import compute_domain_losses
 from amc_zoo.adaptation.methods.adversarial import compute_adversarial_weight, concatenate_features, create_domain_head
 from amc_zoo.adaptation.methods.open_set import OpenSet
+from amc_zoo.adaptation.methods.randomised_batches import create_random_batch_source
 from amc_zoo.adaptation.methods.signal_match.findings import FitSummary, compute_findings
 from amc_zoo.adaptation.methods.signal_match.self_training import SelfTraining, get_slot_count
 from amc_zoo.adaptation.methods.signal_match.teacher import Teacher
@@ -28,6 +29,7 @@ from amc_zoo.models.classifier import Tensor, get_feature_sizes, get_output_laye
 if TYPE_CHECKING:
     import keras_tuner
 
+_ALIGNED_FRAME_COUNT = 512  # kept after `fit`, for the report
 _SECOND_PEAK = 0.55  # self-training's peak learning rate, relative to that of source training
 
 
@@ -79,17 +81,17 @@ class SignalMatch(Method):
         self.head = create_domain_head(feature_count, [128]) if adversarial_weight else None
         self.open_set = OpenSet(self.classes, randomise)
         self.teacher = Teacher(classifier, feature_count, self.open_set)
-        # Each refresh recomputes these, so they are a plain variable, which Keras does not save.
         shape = get_slot_count(self.predictor.frame_length), self.open_set.joint_count
-        self.pseudo_labels = tf.Variable(tf.zeros(shape), trainable=False)
+        self.pseudo_labels = create_unsaved_variable(np.zeros(shape))  # each refresh recomputes them
         self.run_state: SelfTraining | None = None
         self.fit_summary = FitSummary()
+        self._aligned_source: Array | None = None
 
     def batches(self, source: Frames, target: Frames | None, size: int, total_steps: int) -> Batches:
         assert target is not None
         self.run_state = SelfTraining(self, source, target, size, total_steps)
         self.fit_summary = self.run_state.summarise()
-        return self.run_state.draw_batches
+        return create_random_batch_source(self.run_state.draw_batches)
 
     def objective(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         iq, labels, is_target = batch["iq"], self.open_set.read_labels(batch), batch["slot"] > 0
@@ -117,6 +119,11 @@ class SignalMatch(Method):
         assert self.run_state
         self.run_state.finalise()
         self.fit_summary = self.run_state.summarise()
+        self._aligned_source = self.run_state.draw_aligned_source(_ALIGNED_FRAME_COUNT)
+
+    def release_data(self) -> None:
+        super().release_data()
+        self.run_state = None
 
     def findings(self, target: Frames) -> dict[str, Any]:
         """As `Method.findings`, with `estimated_accuracy`, `unknown_fraction` and `samples_per_symbol`."""
@@ -126,7 +133,7 @@ class SignalMatch(Method):
         return compute_findings(self.predictor, self.teacher, self.fit_summary, frames, DESCRIBED_FRAME_COUNT)
 
     def draw_aligned_source(self, count: int) -> Array | None:
-        return self.run_state.draw_aligned_source(count) if self.run_state else None
+        return None if self._aligned_source is None else self._aligned_source[:count]
 
     def create_single_batch(self, source: Frames, target: Frames | None) -> Chunk:
         if target is not None:

@@ -52,7 +52,7 @@ class SelfTraining:
     def __init__(self, method: Any, source: Frames, target: Frames, size: int, total_steps: int) -> None:
         self.method, self.target, self.size, self.total_steps = method, target, size, total_steps
         self.teacher: Teacher = method.teacher
-        config, state = method.alignment_config, method.fit_state
+        config, state = method.alignment_config, method.fit_context
         source = _drop_zero_weights(source)
         self.domains = align_sources(source, target, config, method.seed)
         self.alignment = self.domains[0][1]
