@@ -41,7 +41,7 @@ class Method(ClassifierModel):
     Args:
         classifier: from `amc_zoo.models.build` or `amc_zoo.models.from_keras`. It is trained in place.
         learning_rate: the peak rate of the method's default optimizer.
-        seed: of the batches.
+        seed: of the batches only. `keras.utils.set_random_seed` determines the initial weights and dropout.
 
     Attributes:
         inner: a model that maps frames to [logits, the features of each view...].

@@ -37,6 +37,16 @@ def convert_iq(iq: Array, name: str, first_row: int = 0) -> Array:
     return concatenate_with_spill(_normalise_blocks(iq, name, first_row))
 
 
+def convert_model_input(iq: Array, frame_length: int) -> Array:
+    """Return real (frame_count, frame_length, 2) frames unchanged, and pass any other layout through `convert_iq`."""
+    iq = np.asanyarray(iq)
+    if iq.dtype.kind != "f" or iq.shape[2:] != (2,):
+        iq = convert_iq(iq, "iq")
+    if iq.shape[1] != frame_length:
+        raise InputError(f"iq has frames of {iq.shape[1]} samples, but the model takes {frame_length}")
+    return iq
+
+
 def _normalise_blocks(iq: Array, name: str, first_row: int) -> Iterator[Array]:
     row_count = _BLOCK_SAMPLE_COUNT // iq.shape[1]
     for start in range(0, len(iq), row_count):

@@ -9,6 +9,7 @@ import numpy as np
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.dsp.modulations import find_class_index
+from amc_zoo.errors import InputError
 from amc_zoo.inference import Classifier
 from amc_zoo.inference.frame_prediction import predict_chunks
 
@@ -28,7 +29,7 @@ class Scores:
     confusion: list[list[int]]
 
 
-def score(classifier: Classifier, pieces: Iterable[Frames], match_rate: bool = True) -> Scores:
+def score(classifier: Classifier, pieces: Frames | Iterable[Frames], match_rate: bool = True) -> Scores:
     """Score chunks of labelled frames, whose classes are matched to the classifier's by name.
 
     If the classifier has a class `unknown`, that is the correct prediction for all labels outside its other classes.
@@ -38,11 +39,14 @@ def score(classifier: Classifier, pieces: Iterable[Frames], match_rate: bool = T
     foreign_names: set[str] = set()
 
     def match_classes(chunk: Frames) -> Frames:
+        if not isinstance(chunk, Frames):
+            raise InputError(f"score takes Frames, not {type(chunk).__name__}; use Frames.from_arrays(iq, labels)")
         present = np.take(chunk.classes, np.unique(chunk.known_labels)).tolist() if chunk.classes else []
         foreign_names.update(name for name in present if find_class_index(name, classes) < 0)
         return chunk.match_model(classes, chunk.length, is_open_set=True)
 
-    results = predict_chunks(classifier, map(match_classes, pieces), match_rate)
+    chunks = [pieces] if isinstance(pieces, Frames) else pieces
+    results = predict_chunks(classifier, map(match_classes, chunks), match_rate)
     columns = [(chunk.known_labels, probabilities.argmax(1), chunk.snr) for chunk, probabilities in results]
     labels, predicted = (np.concatenate([column[index] for column in columns]) for index in (0, 1))  # type: ignore[misc]
     if foreign_names:

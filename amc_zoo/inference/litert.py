@@ -8,6 +8,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from amc_zoo.atomic_io import compute_checksum, read_json
+from amc_zoo.datasets.array_conversion import convert_model_input
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
 
@@ -56,6 +57,7 @@ class LiteClassifier:
 
     def probabilities(self, iq: Array) -> Array:
         """Map unit-RMS float32 frames (count, frame_length, 2) to float32 probabilities (count, class_count)."""
+        iq = convert_model_input(iq, self.frame_length)
         outputs = np.empty((len(iq), len(self.classes)), np.float32)
         for row, frame in enumerate(self.quantise_input(iq)):
             self.interpreter.set_tensor(self._input["index"], frame[None])

@@ -6,7 +6,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from amc_zoo.datasets.array_conversion import convert_model_input
 from amc_zoo.dsp.arrays import Array
+from amc_zoo.errors import InputError
 from amc_zoo.layers import PairMaxPooling1D, ProductViews
 from amc_zoo.models.classifier import class_names, create_feature_model, get_frame_length, get_output_layer
 
@@ -31,10 +33,14 @@ def _trains_faster_with_xla(layer: keras.Layer) -> bool:
 class Predictor:
     """Runs a classifier, compiled once for one batch shape. It uses the classifier's current weights.
 
-    Each method takes float32 frames of shape (count, frame_length, 2), at any scale.
+    Each method takes frames at any scale: complex (count, frame_length), or real (count, frame_length, 2).
     """
 
     def __init__(self, classifier: keras.Model, samples_per_symbol: list[float] | None = None) -> None:
+        if (backend := keras.config.backend()) != "tensorflow":
+            raise InputError(
+                f"amc_zoo cannot run on the Keras backend {backend}; set KERAS_BACKEND=tensorflow"
+            )
         self.samples_per_symbol = samples_per_symbol
         inner = create_feature_model(classifier)
         self.classes, self.frame_length = class_names(classifier), get_frame_length(classifier)
@@ -67,6 +73,7 @@ class Predictor:
 
     def compute_logits_and_features(self, iq: Array, feature_indices: Array | slice) -> tuple[Array, Array]:
         """Compute the logits and the selected features in one pass."""
+        iq = convert_model_input(iq, self.frame_length)
         run = self._run.get_concrete_function(tf.TensorSpec((self.batch_size, self.frame_length, 2)))
 
         def predict_batch(start: int) -> tuple[Array, Array]:
