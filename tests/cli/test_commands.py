@@ -37,6 +37,7 @@ def files(tmp_path_factory, simulate_frames, save_frames):
         directory / "run",
         "--steps-per-epoch",
         70,
+        "--set=store_class_shares=true",
     ]
     app(list(map(str, arguments)), standalone_mode=False)
     return directory

@@ -25,7 +25,7 @@ shape = {"classes": source.classes, "frame_length": source.length}
 keras.utils.set_random_seed(0)
 with strategy.scope():
     if "TF_CONFIG" in os.environ:
-        model = amc_zoo.adaptation.SignalMatch(amc_zoo.models.build("tiny", **shape))
+        model = amc_zoo.adaptation.SignalMatch(amc_zoo.models.build("tiny", **shape), store_class_shares=True)
     else:
         model = amc_zoo.adaptation.DANN(keras.saving.load_model(f"{directory}/start.keras"))
         model.load_weights(f"{directory}/start.weights.h5")

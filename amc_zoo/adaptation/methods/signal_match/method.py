@@ -24,7 +24,7 @@ from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
 from amc_zoo.layers.registration import register_serializable
-from amc_zoo.models.classifier import Tensor, get_feature_sizes, get_output_layer
+from amc_zoo.models.classifier import Tensor, get_feature_sizes
 
 if TYPE_CHECKING:
     import keras_tuner
@@ -47,9 +47,10 @@ class SignalMatch(Method):
         match_rate: consider resampling the source.
         match_noise: consider adding noise to the source, or keeping only its frames of the highest SNR.
         randomise: consider all other impairments, and train on random impairments and outliers too.
-        class_shares: estimate the target's class priors, and store them in the classifier.
+        class_shares: estimate the target's class priors, and rescale the pseudo-labels to them.
         adversarial_weight: of an additional DANN loss.
         by_signal: for a pretrained classifier, give target frames with the same `recording` one fixed pseudo-label.
+        store_class_shares: store the priors in the classifier, which then suppresses classes that the target lacks.
     """
 
     uses_labelled_target = True
@@ -68,11 +69,15 @@ class SignalMatch(Method):
         adversarial_weight: float = 0.0,
         by_signal: bool = False,
         learning_rate: float | None = None,
+        store_class_shares: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(classifier, learning_rate or select_learning_rate(classifier), **kwargs)
         if not 0 <= self_training < 1:
             raise InputError(f"self_training is a fraction of the run, at least 0 and below 1; got {self_training}")
+        if store_class_shares and not class_shares:
+            raise InputError("store_class_shares=true needs class_shares=true, which estimates the priors")
+        self.store_class_shares = store_class_shares
         self.self_training, self.class_shares, self.adversarial_weight = self_training, class_shares, adversarial_weight
         self.alignment_config, self.by_signal = AlignmentConfig(match_rate, match_noise, randomise), by_signal
         self.trains_on_outliers = randomise
@@ -83,6 +88,7 @@ class SignalMatch(Method):
         self.teacher = Teacher(classifier, feature_count, self.open_set)
         shape = get_slot_count(self.predictor.frame_length), self.open_set.joint_count
         self.pseudo_labels = create_unsaved_variable(np.zeros(shape))  # each refresh recomputes them
+        self.prior_weights = create_unsaved_variable(np.ones(len(self.classes)))
         self.run_state: SelfTraining | None = None
         self.fit_summary = FitSummary()
         self._aligned_source: Array | None = None
@@ -102,8 +108,8 @@ class SignalMatch(Method):
         rows = ops.where(is_replaced, ops.arange(row_count) % ops.shape(batch["label"])[0], ops.arange(row_count))
         iq, labels, is_target = (ops.take(values, rows, 0) for values in (iq, labels, is_target))
         logits, *features = self.inner(iq, training=True)
-        # The target's priors stay outside the network, in class weights that can be disabled.
-        log_weights = ops.cast(is_target, "float32")[:, None] * ops.log(get_output_layer(self.classifier).class_weights)
+        # The target's priors stay outside the network, so that it still recognises the classes that are rare now.
+        log_weights = ops.cast(is_target, "float32")[:, None] * ops.log(self.prior_weights)
         loss = ops.mean(self.open_set.compute_losses(labels, logits, log_weights))
         if self.head is not None:
             weight = self.adversarial_weight * compute_adversarial_weight(self.progress)
@@ -172,6 +178,7 @@ class SignalMatch(Method):
             "class_shares": self.class_shares,
             "adversarial_weight": self.adversarial_weight,
             "by_signal": self.by_signal,
+            "store_class_shares": self.store_class_shares,
             "fit_summary": asdict(self.fit_summary),
         }
 

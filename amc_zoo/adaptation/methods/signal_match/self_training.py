@@ -104,6 +104,7 @@ class SelfTraining:
             return
         if not self.teacher.is_ready:
             self._capture_teacher()
+        self._store_class_weights()  # a resumed run has the teacher, but not `prior_weights`
         if self.teacher.is_active.numpy():
             labels = self._compute_pseudo_labels(stage)
             table = np.zeros(method.pseudo_labels.shape, np.float32)
@@ -262,7 +263,9 @@ class SelfTraining:
             known_scale = (priors[:-1] / np.maximum(self.source_priors[:-1], 1e-9)).max()
             unknown_weight = np.clip(priors[-1] / self.source_priors[-1] / max(known_scale, 1e-9), 1, 20)
             weights = open_set.to_joint @ np.append(known_weights, unknown_weight)
-            get_output_layer(self.method.classifier).class_weights.assign(weights)
+            self.method.prior_weights.assign(weights.astype(np.float32))
+            if self.method.store_class_shares:
+                get_output_layer(self.method.classifier).class_weights.assign(weights)
 
     def _compute_pseudo_labels(self, stage: int) -> Array:
         method, teacher, priors = self.method, self.teacher, self.teacher.target_priors.numpy()
