@@ -1,6 +1,8 @@
 """`Method`: the base class of all adaptation methods, built on Keras's own training loop."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -20,6 +22,7 @@ from amc_zoo.adaptation.fitting.frame_reader import FrameReader
 from amc_zoo.adaptation.fitting.inputs import InputConverter, split_validation
 from amc_zoo.adaptation.fitting.metrics import LabelAccuracy
 from amc_zoo.adaptation.fitting.schedules import DEFAULT_OPTIMIZER_NAME, PAPER_OPTIMIZER, OptimizerConfig, RateSchedule
+from amc_zoo.adaptation.harm_check import HarmCheck
 from amc_zoo.adaptation.losses import compute_label_losses
 from amc_zoo.alignment.class_priors import describe_class_priors
 from amc_zoo.datasets import Frames
@@ -42,9 +45,11 @@ class Method(ClassifierModel):
         classifier: from `amc_zoo.models.build` or `amc_zoo.models.from_keras`. It is trained in place.
         learning_rate: the peak rate of the method's default optimizer.
         seed: of the batches only. `keras.utils.set_random_seed` determines the initial weights and dropout.
+        rollback: if the classifier was already trained, restore its weights after a `fit` that fails `HarmCheck`.
 
     Attributes:
         inner: a model that maps frames to [logits, the features of each view...].
+        rollback_reason: why the last `fit` restored the starting weights, or None.
     """
 
     uses_target: ClassVar[bool] = True
@@ -61,9 +66,14 @@ class Method(ClassifierModel):
     paper_budget: ClassVar[Mapping[str, int]] = {"batch_size": 5000, "epochs": 50}
     paper_options: ClassVar[Mapping[str, float]] = {}  # those that differ from the defaults
 
-    def __init__(self, classifier: keras.Model, learning_rate: float = 1e-3, seed: int = 0, **kwargs: Any) -> None:
+    def __init__(
+        self, classifier: keras.Model, learning_rate: float = 1e-3, seed: int = 0, rollback: bool = True, **kwargs: Any
+    ) -> None:
         super().__init__(classifier, **kwargs)
         self.learning_rate, self.seed = float(learning_rate), seed
+        self.rollback = rollback
+        self.rollback_reason: str | None = None
+        self._is_pretrained = not self.uses_source
         self.inner = create_feature_model(classifier)
         self.step = self.add_weight((), "zeros", "float32", trainable=False, autocast=False, name="step")
         self.total_steps = self.add_weight((), "ones", "float32", trainable=False, autocast=False, name="total_steps")
@@ -101,7 +111,13 @@ class Method(ClassifierModel):
         """Describe `target` without its labels: `class_shares` by name, and a `summary` as lines of text."""
         frames = self.convert_frames(target, "the target", labelled=False).sample(DESCRIBED_FRAME_COUNT)
         priors = dict(zip(self.classes, self.predictor.probabilities(frames.iq).mean(0).tolist(), strict=True))
-        return {"class_shares": priors, "summary": [describe_class_priors(priors)]}
+        return {"class_shares": priors, "summary": [describe_class_priors(priors), *self.describe_rollback()]}
+
+    def describe_rollback(self) -> list[str]:
+        """Return a line for the summary if the last `fit` restored the starting weights."""
+        if not self.rollback_reason:
+            return []
+        return [f"kept the starting model, because {self.rollback_reason}; rollback=false keeps the adapted one"]
 
     def draw_aligned_source(self, count: int) -> Array | None:
         """Return up to `count` source frames as they were trained on, if the method transforms them."""
@@ -239,12 +255,15 @@ class Method(ClassifierModel):
         epochs, steps_per_epoch = epochs or 1, steps_per_epoch or pass_step_count or 1
         if not self.compiled:
             self.compile()
+        # Only the check reads the target of a method that does not train on it.
+        checked = context.target or (None if target is None else converter.create_reader(target, "the target", False))
         self.fit_context = context
         try:
             dataset = self._create_batch_dataset(context, batch_size, epochs, steps_per_epoch)
             dataset.epoch = min(initial_epoch, epochs - 1)
             callbacks = [StepScheduler(dataset, steps_per_epoch, epochs, callbacks or ()), *(callbacks or ())]
-            return self._run_epochs(dataset, callbacks, epochs=epochs, initial_epoch=initial_epoch, **kwargs)
+            with self._roll_back_harm(checked and checked.frames, context.labelled_target or source.frames):
+                return self._run_epochs(dataset, callbacks, epochs=epochs, initial_epoch=initial_epoch, **kwargs)
         finally:
             self.release_data()
 
@@ -278,7 +297,8 @@ class Method(ClassifierModel):
 
     def get_config(self) -> dict[str, Any]:
         classifier = keras.saving.serialize_keras_object(self.classifier)
-        return {"name": self.name, "classifier": classifier, "learning_rate": self.learning_rate, "seed": self.seed}
+        options = {"learning_rate": self.learning_rate, "seed": self.seed, "rollback": self.rollback}
+        return {"name": self.name, "classifier": classifier, **options}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
@@ -356,6 +376,23 @@ class Method(ClassifierModel):
         return BatchDataset(
             draw_batches, self.seed, steps_per_epoch, epochs, chunk_step_count, not is_variable, thread_count
         )
+
+    @contextmanager
+    def _roll_back_harm(self, target: Frames | None, labelled: Frames) -> Iterator[None]:
+        """Restore the classifier's weights if the block harms it. A run from random weights has nothing to restore."""
+        self.rollback_reason = None
+        if not self.step.numpy():
+            self._is_pretrained = self.predictor.is_trained
+        if not (self.rollback and self._is_pretrained and target):
+            yield
+            return
+        initial_weights = self.classifier.get_weights()
+        check = HarmCheck(self.predictor.probabilities, target, labelled)
+        yield
+        self.rollback_reason = check.find_harm()
+        if self.rollback_reason:
+            self.classifier.set_weights(initial_weights)
+            logging.getLogger(__name__).warning(self.describe_rollback()[0])
 
     def _run_epochs(
         self, dataset: BatchDataset, callbacks: list[keras.callbacks.Callback], **kwargs: Any

@@ -42,6 +42,7 @@ def get_reset_method(config: TrainingConfig, source: Frames) -> Method:
     if config.seed not in initial_states:
         initial_states[config.seed] = build_method(config, source.classes, source.length).get_state()
     method.seed = config.seed
+    method.rollback = config.options.get("rollback", False)  # comparisons are of the published methods
     method.set_state(initial_states[config.seed])
     return method
 

@@ -38,9 +38,7 @@ class Predictor:
 
     def __init__(self, classifier: keras.Model, samples_per_symbol: list[float] | None = None) -> None:
         if (backend := keras.config.backend()) != "tensorflow":
-            raise InputError(
-                f"amc_zoo cannot run on the Keras backend {backend}; set KERAS_BACKEND=tensorflow"
-            )
+            raise InputError(f"amc_zoo cannot run on the Keras backend {backend}; set KERAS_BACKEND=tensorflow")
         self.samples_per_symbol = samples_per_symbol
         inner = create_feature_model(classifier)
         self.classes, self.frame_length = class_names(classifier), get_frame_length(classifier)

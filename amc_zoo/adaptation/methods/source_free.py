@@ -61,7 +61,8 @@ class SourceFree(Method):
         if source_arguments.pop("validation_split", 0):
             raise InputError(f"{type(self).__name__} cannot honour validation_split; pass validation_data")
         _, epochs, steps = self.resolve_step_counts(None, kwargs.get("epochs"), kwargs.get("steps_per_epoch"))
-        if x is not None and not kwargs.get("initial_epoch"):
+        # A resumed run in a new process repeats the first stage, whose weights `rollback` may have to restore.
+        if x is not None and not (kwargs.get("initial_epoch") and self.predictor.is_trained):
             method = self._get_source_training()
             steps = self.source_steps or 4 * epochs * steps
             method.fit(x, y, batch_size=kwargs.get("batch_size"), steps_per_epoch=steps, verbose=0, **source_arguments)

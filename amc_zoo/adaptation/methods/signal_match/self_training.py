@@ -264,8 +264,8 @@ class SelfTraining:
             unknown_weight = np.clip(priors[-1] / self.source_priors[-1] / max(known_scale, 1e-9), 1, 20)
             weights = open_set.to_joint @ np.append(known_weights, unknown_weight)
             self.method.prior_weights.assign(weights.astype(np.float32))
-            if self.method.store_class_shares:
-                get_output_layer(self.method.classifier).class_weights.assign(weights)
+            stored_weights = weights if self.method.store_class_shares else np.ones_like(weights)
+            get_output_layer(self.method.classifier).class_weights.assign(stored_weights)
 
     def _compute_pseudo_labels(self, stage: int) -> Array:
         method, teacher, priors = self.method, self.teacher, self.teacher.target_priors.numpy()
