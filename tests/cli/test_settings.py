@@ -24,6 +24,7 @@ METHOD_CASES = {
 }
 # These act outside the objective. The ablation suite measures the options of `VARIANTS`.
 FIT_OPTIONS = {"backbone_steps", "source_steps", "by_signal", *(name for item in VARIANTS.values() for name in item)}
+FIT_OPTIONS |= {"rollback", "store_class_shares"}  # in test_harm_check.py and test_signal_match.py
 ARCHITECTURE_CASES = {
     "width": ("snr_cnn", 0.5),
     "views": ("multimodal_cnn", ["iq"]),
