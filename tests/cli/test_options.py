@@ -64,7 +64,7 @@ REJECTED = [
     *create_cases(READERS, "--find-signals", "--classes A,B"),
     *create_cases([TRAIN, ADAPT, TUNE, COMPARE], "--frame-length 64"),
     *create_cases([f"train recordings -o out --from {PRESET}"], "--frame-length 64"),
-    *create_cases([COMPARE], "--split test"),
+    *create_cases([COMPARE, EVALUATE, PREDICT], "--split test"),
     *create_cases([f"adapt {PRESET} frames.npz -o out --method tent"], "--set source_steps=5", "--model tiny"),
     *create_cases([f"{ADAPT} --method adabn"], "--set learning_rate=0.1"),
     *create_cases([ADAPT], "--set learning_rate=0", "--set randomise=0.5", "--set width=true", "--set width=1e999"),
@@ -127,7 +127,7 @@ def get_outcome(input_directory, run_command, simulate_frames, tmp_path, monkeyp
         yield simulate_frames(5, ("BPSK", "QPSK"), (-10,), seed=zlib.crc32(f"{builder.data_dir} {split}".encode()))
 
     replacements = {
-        "training.job.TrainingJob.run": lambda job, _: record_arguments(job.config, describe_frames(*job.data)),
+        "training.job.TrainingJob.run": lambda job, _: record_arguments(job.config, describe_frames(*job.data[:3])),
         "tuning.search.run_search": lambda source, target, *rest: record_arguments(
             describe_frames(source, target), rest
         ),
