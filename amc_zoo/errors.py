@@ -1,7 +1,11 @@
 """The exception for invalid input."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+
+# The last is NumPy's message for a short write, which has no errno.
+_STORAGE_ERROR = re.compile(r"No space left|Disk quota exceeded|File too large|\d+ requested and \d+ written")
 
 
 class InputError(ValueError):
@@ -28,11 +32,11 @@ def report_read_errors(name: object) -> Iterator[None]:
     except InputError, ImportError:
         raise
     except Exception as error:
-        if isinstance(error, PermissionError | BrokenPipeError) or is_storage_error(error):
+        if isinstance(error, PermissionError | BrokenPipeError | ChildProcessError) or is_storage_error(error):
             raise
         raise InputError(f"{name} is truncated, corrupt or not of the format that its name states ({error})") from error
 
 
 def is_storage_error(error: Exception) -> bool:
     """Return whether a write failed for lack of space. TensorFlow and h5py report that only in their messages."""
-    return any(text in str(error) for text in ("No space left", "Disk quota exceeded", "File too large"))
+    return bool(_STORAGE_ERROR.search(str(error)))

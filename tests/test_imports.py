@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1] / "amc_zoo"
-LAYERS = "errors atomic_io dsp simulation recordings runs datasets alignment layers models inference "
+LAYERS = "errors atomic_io process_pool dsp simulation recordings runs datasets alignment layers models inference "
 LAYERS += "adaptation export evaluation training tuning benchmarks cli"
 PUBLIC_PATHS = [ROOT / name for name in ("__init__.py", "dsp/__init__.py", "dsp/mixture.py")]  # they only re-export
 MODULES = {path: ast.parse(path.read_text()) for path in ROOT.rglob("*.py") if path not in PUBLIC_PATHS}

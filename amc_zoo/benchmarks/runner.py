@@ -2,12 +2,12 @@
 
 import csv
 import io
-import multiprocessing
 import os
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import asdict
+from functools import partial
 from itertools import starmap
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from amc_zoo.benchmarks.experiment import ExperimentRunner, clear_compiled_metho
 from amc_zoo.benchmarks.suite import Experiment, Row, Suite
 from amc_zoo.datasets.builders.base import prepare_builder
 from amc_zoo.datasets.loading import is_dataset_name
+from amc_zoo.process_pool import open_process_pool
 
 _RESULT_FILES = ("results.csv", "tables.md", "plot.png")
 
@@ -85,12 +86,9 @@ def _run_experiments(work: list[tuple[Experiment, Path]], jobs: int, run: Experi
         return
     threads = max(1, (os.process_cpu_count() or 1) // jobs)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", str(threads))
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _limit_threads, (threads,))
-    try:
+    with open_process_pool(jobs, "spawn", partial(_limit_threads, threads)) as pool:
         for future in as_completed([pool.submit(run, *item) for item in work]):
             yield future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _limit_threads(threads: int) -> None:

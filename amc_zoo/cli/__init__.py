@@ -63,7 +63,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except (InputError, OSError) as error:
+    except InputError as error:
         sys.exit(format_error(error))
     except ModuleNotFoundError as error:
         if error.name not in _TRAINING_MODULES:
@@ -72,6 +72,11 @@ def main() -> None:
             f"amc-zoo: this needs {error.name}, which the lite install omits; run `pip install .` in the repository"
         )
     except Exception as error:
-        if not is_storage_error(error):
+        if is_storage_error(error):
+            sys.exit(
+                "amc-zoo: a file could not be written: the disk is full, or a quota or file size limit is reached; "
+                f"free space for the output and in TMPDIR, and repeat the command ({str(error).splitlines()[0]})"
+            )
+        if not isinstance(error, OSError):
             raise
-        sys.exit(format_error(OSError(f"the output could not be written: {str(error).splitlines()[0]}")))
+        sys.exit(format_error(error))

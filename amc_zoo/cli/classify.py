@@ -14,6 +14,7 @@ from typer import Argument, Option
 from amc_zoo.atomic_io import TrackedDirectory
 from amc_zoo.cli import options
 from amc_zoo.cli.signal_tables import format_json, format_table, print_stream
+from amc_zoo.cli.termination import defer_termination
 from amc_zoo.errors import InputError, format_error, report_read_errors
 from amc_zoo.inference import ClassifiedSignal, Emitter, Selection, classify_recording, group_emitters, open_classifier
 from amc_zoo.recordings import Recording, open_recording
@@ -83,7 +84,8 @@ def classify_recordings(
                 outputs.validate_for(recording)
                 results = classify_recording(recording, classifier, selection)
                 if recording.length is None:
-                    print_stream(results, recording, as_json)
+                    with defer_termination(recording.end_stream):
+                        print_stream(results, recording, as_json)
                     return text, None
                 signals = sorted(results, key=lambda signal: signal.start)
                 emitters = group_emitters(signals)

@@ -1,11 +1,12 @@
 """Work on recordings in forked processes, which inherit the open files and models that cannot be pickled."""
 
-import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
+
+from amc_zoo.process_pool import open_process_pool
 
 _MAX_WORKER_COUNT = 8
 _worker_function: Callable[[Any], Any] | None = None
@@ -17,11 +18,8 @@ def map_in_processes[Item, Result](function: Callable[[Item], Result], items: Se
     if worker_count < 2 or _worker_function or sys.platform != "linux" or "tensorflow" in sys.modules:
         yield from map(function, items)
         return
-    pool = ProcessPoolExecutor(worker_count, multiprocessing.get_context("fork"), _set_function, (function,))
-    try:
+    with open_process_pool(worker_count, "fork", partial(_set_function, function)) as pool:
         yield from pool.map(_call_function, items, buffersize=2 * worker_count)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _set_function(function: Callable[[Any], Any]) -> None:

@@ -37,6 +37,7 @@ class Recording:
         retunes: the samples at which the centre frequency changes. No signal continues across one.
         data_path: the file of the samples, if SigMF metadata can describe it.
         layout: that metadata, for a file that has none.
+        end_stream: makes a stream end after the samples that have arrived. A signal handler may call it.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Recording:
     retunes: tuple[int, ...] = ()
     data_path: Path | None = None
     layout: dict[str, Any] | None = None
+    end_stream: Callable[[], None] = lambda: None
     notices: set[str] = field(default_factory=set, repr=False)
 
     def read_blocks(self, start: int = 0, stop: int | None = None, size: int = BLOCK_LENGTH) -> Iterator[Array]:

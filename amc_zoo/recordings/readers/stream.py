@@ -4,7 +4,6 @@ import os
 import queue
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from amc_zoo.recordings.recording import Recording
 
 # A block ends after this time, if it has this many bytes, so that a slow stream gets prompt results.
 _READ_TIMEOUT_SECONDS, _MIN_READ_BYTES = 1.0, 2**14
+_POLL_SECONDS = 0.1
 _CHUNK_BYTES, _MAX_QUEUED_CHUNK_COUNT = 2**16, 256
 
 
@@ -22,11 +22,16 @@ def open_stream(source: int | Path, sample_format: str) -> Recording:
     """Open a file descriptor or a pipe. A thread reads it, because `select` cannot wait for pipes on Windows."""
     dtype, buffer, has_ended = np.dtype(FORMATS[sample_format]), bytearray(), False
     chunks: queue.Queue[bytes | OSError] = queue.Queue(_MAX_QUEUED_CHUNK_COUNT)
+    is_end_requested = False  # polled, because a signal handler must not take the queue's lock
+
+    def request_end() -> None:
+        nonlocal is_end_requested
+        is_end_requested = True
 
     def fill_queue() -> None:
         try:
             with open(source, "rb", buffering=0, closefd=isinstance(source, Path)) as file:  # noqa: PTH123
-                while chunk := os.read(file.fileno(), _CHUNK_BYTES):
+                while not is_end_requested and (chunk := os.read(file.fileno(), _CHUNK_BYTES)):
                     chunks.put(chunk)
             chunks.put(b"")
         except OSError as error:
@@ -35,19 +40,22 @@ def open_stream(source: int | Path, sample_format: str) -> Recording:
     def read(start: int, stop: int) -> Array:
         nonlocal has_ended
         sample_size, deadline = 2 * dtype.itemsize, time.monotonic() + _READ_TIMEOUT_SECONDS
-        with suppress(queue.Empty):
-            while not has_ended and len(buffer) < (stop - start) * sample_size:
-                timeout = deadline - time.monotonic() if len(buffer) >= _MIN_READ_BYTES else None
-                if timeout is not None and timeout <= 0:
-                    break
-                if isinstance(chunk := chunks.get(timeout=timeout), OSError):
-                    raise chunk
-                buffer.extend(chunk)
-                has_ended = not chunk
+        while not has_ended and len(buffer) < (stop - start) * sample_size:
+            if len(buffer) >= _MIN_READ_BYTES and time.monotonic() >= deadline:
+                break
+            try:
+                chunk = chunks.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                has_ended = is_end_requested
+                continue
+            if isinstance(chunk, OSError):
+                raise chunk
+            buffer.extend(chunk)
+            has_ended = not chunk
         size = min(len(buffer) // sample_size, stop - start) * sample_size
         samples = np.frombuffer(buffer[:size], dtype).reshape(-1, 2)
         del buffer[:size]
         return samples
 
     threading.Thread(target=fill_queue, daemon=True).start()
-    return Recording(str(source) if isinstance(source, Path) else "-", read, None)
+    return Recording(str(source) if isinstance(source, Path) else "-", read, None, end_stream=request_end)
