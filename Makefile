@@ -3,7 +3,7 @@ BIN := .venv/bin
 SOURCE := mmda_dataset_a/D1
 TARGET := mmda_dataset_a/D12
 
-.PHONY: demo test test-lite fuzz lint
+.PHONY: demo test test-exports test-lite fuzz lint
 
 demo: .venv/installed
 	$(BIN)/amc-zoo train $(SOURCE) -o demo/before --overwrite
@@ -14,6 +14,9 @@ demo: .venv/installed
 
 test: .venv/installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+test-exports: .venv/installed
+	FULL_EXPORTS=1 $(BIN)/python -m pytest -s tests/export/test_surface.py
 
 test-lite:
 	$(PYTHON) -m venv --clear .venv-lite

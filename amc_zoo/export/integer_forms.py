@@ -1,5 +1,6 @@
 """A classifier rewritten for int8: without its normalisation, and with views that have integer kernels."""
 
+from itertools import count
 from typing import Any
 
 import keras
@@ -41,6 +42,16 @@ class _AmplitudePhase(keras.layers.Layer):
         return ops.concatenate([approximate_magnitude(real, imaginary), approximate_angle(real, imaginary)], -1)
 
 
+class _SeluDense(keras.layers.Layer):
+    def __init__(self, dense: keras.layers.Dense, name: str) -> None:
+        super().__init__(name=name)
+        self.kernel_values = dense.kernel.numpy()
+        self.bias_values = dense.bias.numpy() if dense.use_bias else np.zeros(dense.units, np.float32)
+
+    def call(self, inputs: Any) -> Any:
+        return _approximate_selu(ops.matmul(inputs, self.kernel_values) + self.bias_values)
+
+
 def create_int8_model(classifier: keras.Model) -> keras.Model:
     """Create an equivalent model that converts to int8. It shares the weights, and takes frames at unit RMS."""
     for layer in classifier.layers:
@@ -49,13 +60,19 @@ def create_int8_model(classifier: keras.Model) -> keras.Model:
         if isinstance(layer, SymbolViews | ConstellationViews):
             raise InputError(f"{classifier.name} needs more than 8 bits; export it as float TFLite, or use embedded")
 
+    indices = count()
+
+    def create_name() -> str:
+        """Keras numbers automatic names per process, so they can equal those of a model that was loaded."""
+        return f"int8_form_{next(indices)}"
+
     def call_layer(layer: keras.Layer, *inputs: Any, **options: Any) -> Any:
         if isinstance(layer, UnitRMS) and layer.name.startswith(NORMALISATION):
             return inputs[0]
         if isinstance(layer, Spectra | AmplitudePhase):
-            return (_Spectra if isinstance(layer, Spectra) else _AmplitudePhase)()(*inputs)
+            return (_Spectra if isinstance(layer, Spectra) else _AmplitudePhase)(name=create_name())(*inputs)
         if isinstance(layer, keras.layers.Dense) and layer.activation is keras.activations.selu:
-            return _approximate_selu(ops.matmul(inputs[0], layer.kernel.numpy()) + layer.bias.numpy())
+            return _SeluDense(layer, create_name())(*inputs)
         return layer(*inputs, **options)
 
     return keras.models.clone_model(classifier, clone_function=lambda layer: layer, call_function=call_layer)

@@ -25,6 +25,7 @@ from amc_zoo.errors import InputError
 from amc_zoo.export.converter import convert_model
 from amc_zoo.export.flatbuffers import Graph
 from amc_zoo.export.integer_forms import create_int8_model
+from amc_zoo.export.portable_rnn import disable_cudnn
 from amc_zoo.inference import LiteClassifier
 from amc_zoo.models.classifier import class_names, get_frame_length
 from amc_zoo.models.prediction import Predictor
@@ -104,7 +105,9 @@ def convert_and_verify(classifier: keras.Model, frames: Any, int8: bool) -> tupl
         litert = LiteClassifier(flatbuffer, classes)
     except RuntimeError as error:
         raise InputError(f"LiteRT cannot load the converted {classifier.name}; export {alternative} instead") from error
-    actual, expected = litert.probabilities(iq), Predictor(classifier).probabilities(iq)
+    actual = litert.probabilities(iq)
+    with disable_cudnn(classifier):
+        expected = Predictor(classifier).probabilities(iq)
     agreement, differences = np.mean(actual.argmax(1) == expected.argmax(1)), np.abs(actual - expected).max(1)
     loss = np.mean(expected.max(1) - expected[np.arange(len(iq)), actual.argmax(1)])
     if not (loss <= _MAX_INT8_LOSS if int8 else differences.mean() <= FLOAT_TOLERANCE):

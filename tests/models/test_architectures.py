@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import pytest
 
-from amc_zoo import InputError, adaptation, export, models
+from amc_zoo import InputError, adaptation, models
 from amc_zoo.models.classifier import get_feature_sizes
 from amc_zoo.models.multimodal_cnn import VIEWS
 from amc_zoo.models.size import count_multiply_adds, count_parameters
@@ -56,12 +56,12 @@ def test_multiply_adds_of_self_attention():
 
 
 @pytest.mark.parametrize("architecture", models.ARCHITECTURES)
-def test_trains_saves_reloads_and_exports(architecture, simulate_frames, tmp_path, no_compilation):
+def test_trains_saves_and_reloads(architecture, simulate_frames, tmp_path, no_compilation):
     frames = simulate_frames(8, frame_length=50)
     classifier = models.build(architecture, classes=frames.classes, frame_length=50, width=0.25)
     before = [weight.numpy() for weight in classifier.trainable_weights if weight.name != "bias"]
     model = adaptation.DANN(classifier)
-    model.compile(run_eagerly=True)  # tracing would take most of the time; the export traces the network
+    model.compile(run_eagerly=True)  # tracing would take most of the time
     model.fit(frames, target=frames, epochs=1, steps_per_epoch=1, batch_size=8, verbose=0)
     after = [weight.numpy() for weight in classifier.trainable_weights if weight.name != "bias"]
     assert np.mean([(old != new).any() for old, new in zip(before, after, strict=True)]) > 0.8
@@ -70,7 +70,6 @@ def test_trains_saves_reloads_and_exports(architecture, simulate_frames, tmp_pat
     reloaded = keras.saving.load_model(tmp_path / "model.keras")
     assert models.class_names(reloaded) == frames.classes
     assert reloaded(frames.iq * 1e-12).numpy() == pytest.approx(classifier(frames.iq).numpy(), abs=1e-4)
-    assert export.to_tflite(reloaded, tmp_path / "model.tflite", frames).largest_difference < 1e-4
 
 
 def test_each_combination_of_views_marks_its_features():
