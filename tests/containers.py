@@ -108,6 +108,48 @@ def write_array(directory, values, name="a.npy"):
     return directory / name
 
 
+def encode_gnuradio_header(size, frequency=FREQUENCY, item=(1, 4, True), dictionary_tag=b"\x09"):
+    """`item` is the type's code, its size in bytes, and whether it is complex. GNU Radio 3.7 tags dictionaries 7."""
+
+    def serialise(**values):
+        entries = [struct.pack(f">BBH{len(key)}s", 7, 2, len(key), key.encode()) + values[key] for key in values]
+        return dictionary_tag + dictionary_tag.join(entries) + b"\x06"
+
+    tags = serialise(site=b"\x02\x00\x04roof", rx_freq=b"\x04" + struct.pack(">d", frequency))
+    header = serialise(
+        version=b"\x03" + bytes(4),
+        rx_rate=b"\x04" + struct.pack(">d", RATE),
+        rx_time=b"\x0c\0\0\0\x02\x0b" + bytes(8) + b"\x04" + bytes(8),
+        size=b"\x03" + item[1].to_bytes(4),
+        type=b"\x03" + item[0].to_bytes(4),
+        cplx=b"\x00" if item[2] else b"\x01",
+        strt=b"\x0b" + (149 + len(tags)).to_bytes(8),
+        bytes=b"\x0b" + size.to_bytes(8),
+    )
+    assert len(header) == 149
+    return header + tags
+
+
+def write_gnuradio(directory, pairs, is_detached=False, is_closed=True, **fields):
+    parts = [part.tobytes() for part in np.array_split(pairs, 3)]
+    sizes = [len(parts[0]), len(parts[1]), len(parts[2]) if is_closed else 0]
+    headers = [encode_gnuradio_header(size, **fields) for size in sizes]
+    if is_detached:
+        write_bytes(directory / "a.dat.hdr", b"".join(headers))
+        return write_bytes(directory / "a.dat", pairs.tobytes())
+    return write_bytes(directory / "a.bin", b"".join(map(bytes.__add__, headers, parts, strict=True)))
+
+
+def write_portapack(directory, pairs):
+    write_bytes(directory / "BBD_0001.TXT", f"sample_rate={RATE}\r\ncenter_frequency={FREQUENCY}\r\n".encode())
+    return write_bytes(directory / "BBD_0001.C16", pairs.tobytes())
+
+
+def write_columns(directory, pairs, **options):
+    np.savetxt(directory / "a.csv", pairs, "%d", comments="", **options)
+    return directory / "a.csv"
+
+
 _AUXI_XML = f'<?xml version="1.0"?><SDR-XML-Root><Definition RadioCenterFreq="{FREQUENCY}"/></SDR-XML-Root>'
 RECORDING_WRITERS = {
     "raw": lambda directory, pairs: write_bytes(directory / "a_145.8M_48k.CS16", pairs.tobytes() + b"x"),
@@ -133,6 +175,15 @@ RECORDING_WRITERS = {
     "compressed zip": partial(write_archive, suffix=".zip"),
     "compressed gzip": lambda directory, pairs: write_bytes(
         directory / "a_145.8M_48k.cs16.gz", gzip.compress(pairs.tobytes())
+    ),
+    "gnuradio": write_gnuradio,
+    "gnuradio killed": partial(write_gnuradio, is_closed=False, dictionary_tag=b"\x07"),
+    "gnuradio detached": partial(write_gnuradio, is_detached=True),
+    "gnuradio detached killed": partial(write_gnuradio, is_detached=True, is_closed=False),
+    "portapack": write_portapack,
+    "columns": partial(write_columns, delimiter=", "),
+    "columns heading": lambda directory, pairs: write_columns(
+        directory, pairs[:, ::-1], delimiter=";", newline="\r\n", header="\ufeffCapture 1\r\nQ;I", encoding="utf-8"
     ),
     "npy": write_array,
     "npy complex": lambda directory, pairs: write_array(directory, pairs @ [1, 1j]),

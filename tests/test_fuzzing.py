@@ -52,7 +52,10 @@ def mutate(content, mutations):
 
 
 @pytest.mark.filterwarnings("ignore:Overlapped entries")
-@pytest.mark.parametrize("reader", ["raw", "wav", "sdriq", "sigmf", "compressed", "npy", "npz", "csv", "pickle"])
+@pytest.mark.parametrize(
+    "reader",
+    ["raw", "wav", "sdriq", "sigmf", "compressed", "gnuradio", "portapack", "columns", "npy", "npz", "csv", "pickle"],
+)
 def test_reader_raises_only_input_errors(reader, tmp_path, rng, caplog):
     pairs, names = rng.normal(0, 900, (600, 2)).astype("<i2"), np.array(["2FSK", "BPSK", "QPSK"])
     cases = []

@@ -92,7 +92,7 @@ def classify_recordings(
                 text = (
                     format_json(recording, signals, emitters) if as_json else format_table(recording, emitters)
                 ) + "\n"
-                outputs.write_files(recording, signals, emitters)
+                outputs.write_files(recording, selection, signals, emitters)
         except (InputError, PermissionError) as error:
             return text, InputError(str(error))
         return text, None
@@ -128,18 +128,19 @@ class _Outputs(NamedTuple):
         if recording.length is None and (self.plot_path or self.extract_directory):
             raise InputError(f"--plot and --extract cannot read the stream {recording.name} a second time")
 
-    def write_files(self, recording: Recording, signals: list[ClassifiedSignal], emitters: list[Emitter]) -> None:
+    def write_files(
+        self, recording: Recording, selection: Selection, signals: list[ClassifiedSignal], emitters: list[Emitter]
+    ) -> None:
         if self.annotate:
             from amc_zoo.inference.annotations import write_annotations
 
-            typer.echo(f"wrote {write_annotations(recording, signals)}", err=True)
+            typer.echo(f"wrote {write_annotations(recording, signals, selection)}", err=True)
         if self.extract_directory:
-            from amc_zoo.inference.extraction import write_emitter
+            from amc_zoo.inference.extraction import write_emitters
 
             directory = TrackedDirectory(self.extract_directory, self.overwrite)
-            for number, emitter in enumerate(emitters, 1):
-                write_emitter(recording, signals, emitter, directory, f"{self.stem}_emitter{number}")
-            typer.echo(f"wrote {len(emitters)} emitters to {self.extract_directory}", err=True)
+            stem = write_emitters(recording, signals, emitters, directory, self.stem)
+            typer.echo(f"wrote {len(emitters)} emitters as {self.extract_directory / stem}_emitter*", err=True)
         if self.plot_path:
             from amc_zoo.evaluation.spectrogram_plot import plot_signals
 

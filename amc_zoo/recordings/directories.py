@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from amc_zoo.errors import InputError
-from amc_zoo.recordings.readers.registry import UNTYPED_SUFFIXES, is_recording, remove_sigmf_data
+from amc_zoo.recordings.readers.registry import UNTYPED_SUFFIXES, is_recording, remove_companion_files
 
 _RUN_MARKERS = ("run.json", "unfinished/settings.json")
 _MAX_LISTED_COUNT = 8
@@ -24,7 +24,7 @@ def list_files(
         is_run = {name: any((parent / name / marker).is_file() for marker in _RUN_MARKERS) for name in directory_names}
         directory_names[:] = [name for name in directory_names if not name.startswith(".") and not is_run[name]]
         paths += [parent / name for name in file_names if not name.startswith(".")]
-    files = remove_sigmf_data(sorted(path for path in paths if path.is_file()))
+    files = remove_companion_files(sorted(path for path in paths if path.is_file()))
     inputs = [path for path in files if is_input(path) or (has_format and path.suffix.lower() in UNTYPED_SUFFIXES)]
     skipped = sorted({*files, *(path for path in paths if not path.is_file())} - set(inputs))
     names = ", ".join(str(path.relative_to(directory)) for path in skipped[:_MAX_LISTED_COUNT])

@@ -12,7 +12,7 @@ from amc_zoo.dsp.arrays import Array, remove_unsigned_offset, to_complex
 from amc_zoo.errors import InputError, report_read_errors
 
 BLOCK_LENGTH = 2**21  # samples that are read, and searched, at once
-_MAX_NON_FINITE_FRACTION = 0.01  # of a block; more indicates a wrong format
+_MAX_NON_FINITE_FRACTION = 0.01  # of a block, with a run of one fill value counted once; more indicates a wrong format
 
 
 class Label(NamedTuple):
@@ -36,7 +36,8 @@ class Recording:
         scale: the factor from the values of `read` to samples.
         retunes: the samples at which the centre frequency changes. No signal continues across one.
         data_path: the file of the samples, if SigMF metadata can describe it.
-        layout: that metadata, for a file that has none.
+        layout: that metadata, as the samples are read.
+        header: what the file's own header states, if it has one and SigMF metadata can describe it.
         end_stream: makes a stream end after the samples that have arrived. A signal handler may call it.
     """
 
@@ -51,6 +52,7 @@ class Recording:
     retunes: tuple[int, ...] = ()
     data_path: Path | None = None
     layout: dict[str, Any] | None = None
+    header: dict[str, Any] | None = None
     end_stream: Callable[[], None] = lambda: None
     notices: set[str] = field(default_factory=set, repr=False)
 
@@ -77,7 +79,10 @@ class Recording:
     def _replace_non_finite(self, samples: Array, start: int) -> Array:
         is_invalid = ~np.isfinite(samples).reshape(len(samples), -1).all(1)
         first = start + is_invalid.argmax()
-        if is_invalid.sum() > max(_MAX_NON_FINITE_FRACTION * len(samples), 4):
+        bits = samples.view(np.uint32).reshape(len(samples), -1)
+        is_changed = np.append(True, (bits[1:] != bits[:-1]).any(1))
+        run_count = (is_invalid & is_changed).sum()
+        if run_count > max(_MAX_NON_FINITE_FRACTION * len(samples), 4) or is_invalid.sum() == self.length:
             raise InputError(
                 f"{self.name}: {is_invalid.sum()} samples from {first} on are NaN or infinity; check its format"
             )

@@ -14,9 +14,9 @@ FORMATS = {"cu8": "u1", "cs8": "i1", "cu16": "<u2", "cs16": "<i2", "cf32": "<f4"
 # URH's numbers count the bits of a pair.
 _SPELLINGS = {
     "cu8": ("data", "complex16u"),
-    "cs8": ("complex16s", "ci8"),
+    "cs8": ("complex16s", "ci8", "c8"),
     "cu16": ("complex32u",),
-    "cs16": ("complex32s", "ci16", "sc16"),
+    "cs16": ("complex32s", "ci16", "sc16", "c16"),
     "cf32": ("fc32", "cfile", "complex", "c64"),
     "cf64": (),
 }
@@ -61,14 +61,21 @@ def open_uhd(path: Path) -> Recording:
     return open_raw(path, sample_format)
 
 
+def _compute_magnitudes(values: Array) -> Array:
+    """Omit the padding of gaps, which is zeros or one repeated NaN."""
+    bits = values.view(f"<u{values.itemsize}")
+    is_fill = np.isnan(values) & (bits == np.roll(bits, 2))
+    return np.abs(values[(values != 0) & ~is_fill])
+
+
 def _has_sample_magnitudes(values: Array) -> bool:
-    magnitudes = np.abs(values[values != 0])
+    magnitudes = _compute_magnitudes(values)
     return bool(len(magnitudes)) and np.mean((magnitudes > 1e-10) & (magnitudes < 1e6)) > 0.99
 
 
 def _has_extreme_exponents(values: Array) -> bool:
     """Integers read as floats have exponents from both ends of the range."""
-    sizes = np.abs(values[values != 0])
+    sizes = _compute_magnitudes(values)
     return bool(len(sizes)) and np.mean(~((sizes > 1e-36) & (sizes < 1e36))) > 0.2
 
 

@@ -51,8 +51,13 @@ def compute_full_scale_factor(dtype: np.dtype) -> float:
     return 1.0 if dtype.kind == "f" else 2.0 ** (1 - 8 * (4 if dtype == INT24 else dtype.itemsize))
 
 
+def format_sigmf_datatype(dtype: np.dtype, is_real: bool = False) -> str:
+    """Format a little-endian type as `core:datatype`."""
+    return f"{'r' if is_real else 'c'}{dtype.kind}{8 * dtype.itemsize}" + "_le" * (dtype.itemsize > 1)
+
+
 def _create_sigmf_layout(dtype: np.dtype, is_real: bool, header_size: int, trailer_size: int) -> dict[str, Any]:
-    datatype = f"{'r' if is_real else 'c'}{dtype.kind}{8 * dtype.itemsize}" + "_le" * (dtype.itemsize > 1)
+    datatype = format_sigmf_datatype(dtype, is_real)
     return {
         "global": {"core:datatype": datatype, **({"core:trailing_bytes": trailer_size} if trailer_size else {})},
         "captures": [{"core:sample_start": 0, **({"core:header_bytes": header_size} if header_size else {})}],

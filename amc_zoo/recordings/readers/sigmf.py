@@ -8,6 +8,7 @@ import json
 import math
 import tarfile
 import uuid
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -18,34 +19,49 @@ import numpy as np
 from sigmf.sigmffile import dtype_info
 
 from amc_zoo.errors import InputError
-from amc_zoo.recordings.readers.raw import FORMAT_OF_SUFFIX
-from amc_zoo.recordings.readers.segments import compute_full_scale_factor, open_segments
+from amc_zoo.recordings.readers.raw import FORMAT_OF_SUFFIX, FORMATS
+from amc_zoo.recordings.readers.segments import compute_full_scale_factor, format_sigmf_datatype, open_segments
 from amc_zoo.recordings.recording import Label, Recording
 
 METADATA_SUFFIX, DATA_SUFFIX = ".sigmf-meta", ".sigmf-data"
+COLLECTION_SUFFIX = ".sigmf-collection"
 GENERATOR = "amc-zoo classify"
 _MAX_METADATA_BYTES = 2**28
 type Entry = Mapping[str, Any]
 
 
-def open_sigmf(path: Path) -> Recording:
-    """Open a metadata file, or a data file with metadata beside it."""
+class InvalidMetadataError(InputError):
+    """Metadata that does not follow the SigMF specification."""
+
+
+def open_sigmf(path: Path, sample_format: str | None = None) -> Recording:
+    """Open a metadata file, or a data file with metadata beside it. `sample_format` overrides `core:datatype`."""
+    metadata, data_path = read_metadata(path), find_data_path(find_sibling(path, METADATA_SUFFIX))
+    if not data_path.is_file():
+        raise InputError(f"{path} is metadata only: there is no {data_path.name} beside it")
+    with report_invalid_metadata(path):
+        if sample_format:
+            fields = metadata["global"]
+            if str(fields.get("core:datatype")).startswith("r") and fields.get("core:num_channels") == 2:
+                fields["core:num_channels"] = 1  # they were I and Q
+            fields["core:datatype"] = format_sigmf_datatype(np.dtype(FORMATS[sample_format]))
+        recording = _create_recording(metadata, data_path, 0, data_path.stat().st_size)
+    return replace(recording, name=str(path), data_path=data_path, layout=metadata | {"annotations": []})
+
+
+def read_metadata(path: Path) -> Any:
+    """Read a metadata file, or the one beside a data file."""
     metadata_path = find_sibling(path, METADATA_SUFFIX)
     if not metadata_path.is_file():
         raise InputError(f"{path} has no {metadata_path.name} beside it; pass --format")
     _validate_metadata_size(path, metadata_path.stat().st_size)
-    data_path = find_data_path(metadata_path)
-    with _report_invalid_metadata(path):
-        metadata = json.loads(metadata_path.read_bytes())
-        if not data_path.is_file():
-            raise InputError(f"{path} is metadata only: there is no {data_path.name} beside it")
-        recording = _create_recording(metadata, data_path, 0, data_path.stat().st_size)
-    return replace(recording, name=str(path), data_path=data_path)
+    with report_invalid_metadata(path):
+        return json.loads(metadata_path.read_bytes())
 
 
 def open_archive(path: Path) -> Recording:
     """Open a tar archive of one recording, in place."""
-    with _report_invalid_metadata(path), tarfile.open(path, "r:") as archive:
+    with report_invalid_metadata(path), tarfile.open(path, "r:") as archive:
         members = [item for item in archive if item.isreg() and not Path(item.name).name.startswith(".")]
         metadata, data = (
             [item for item in members if item.name.lower().endswith(suffix)]
@@ -86,11 +102,12 @@ def get_index_offset(metadata: Entry, key: str) -> int:
     return offset if all(entry["core:sample_start"] >= offset for entry in metadata.get(key) or ()) else 0
 
 
-def get_centre_frequency(metadata: Entry, sample: int) -> float:
-    """Return the frequency that annotations' edges are relative to at a sample of the file; 0 if it is unknown."""
-    offset = get_index_offset(metadata, "captures")
-    earlier = [capture for capture in _sort_captures(metadata) if capture["core:sample_start"] - offset <= sample]
-    return float(earlier[-1].get("core:frequency") or 0) if earlier else 0.0
+def get_centre_frequencies(metadata: Entry, samples: Sequence[int]) -> list[float]:
+    """Return the frequency that annotations' edges are relative to at each sample of the file; 0 if it is unknown."""
+    offset, captures = get_index_offset(metadata, "captures"), _sort_captures(metadata)
+    starts = [capture["core:sample_start"] - offset for capture in captures]
+    frequencies = [0.0, *(float(capture.get("core:frequency") or 0) for capture in captures)]
+    return [frequencies[bisect_right(starts, sample)] for sample in samples]
 
 
 def compute_annotation_uuid(annotation: Entry) -> str:
@@ -111,13 +128,14 @@ def is_unedited_prediction(annotation: Entry) -> bool:
 
 
 @contextlib.contextmanager
-def _report_invalid_metadata(path: Path) -> Any:
+def report_invalid_metadata(path: Path) -> Any:
+    """Convert whatever reading a field of the metadata raises to an `InvalidMetadataError`."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"{path} is not valid SigMF ({type(error).__name__}: {error})") from error
+        raise InvalidMetadataError(f"{path} is not valid SigMF ({type(error).__name__}: {error})") from error
 
 
 def _validate_metadata_size(path: Path, size: int) -> None:
@@ -140,8 +158,13 @@ def _sort_captures(metadata: Entry) -> list[Entry]:
 def _create_recording(metadata: Entry, path: Path, first_byte: int, byte_count: int) -> Recording:
     fields, captures = metadata["global"], _sort_captures(metadata) or [{"core:sample_start": 0}]
     info, channel_count = dtype_info(fields["core:datatype"]), _get_integer(fields, "core:num_channels", 1)
-    if not 1 <= channel_count <= (1 if info["is_complex"] else 2):
-        raise ValueError(f"it has {channel_count} channels, not one complex channel or up to two real ones")
+    if not channel_count:
+        raise ValueError("core:num_channels must be positive; got 0")
+    if channel_count > (1 if info["is_complex"] else 2):
+        raise InputError(
+            f"{path} has {channel_count} interleaved channels, and a recording has one; save each in Python with "
+            '`numpy.save("channel0.npy", sigmf.fromfile(PATH).read_samples()[:, 0])`, and pass those files with --rate'
+        )
     rate = fields.get("core:sample_rate")
     if rate is not None and not 0 < rate < math.inf:
         raise ValueError(f"core:sample_rate must be positive; got {rate}")

@@ -54,7 +54,7 @@ def test_one_signal_gives_one_result_in_every_container(signal_factory, tmp_path
     [
         name
         for name in RECORDING_WRITERS
-        if any(word in name for word in ("auxi", "kiwi", "sdriq", "sigmf", "compressed"))
+        if any(word in name for word in ("auxi", "kiwi", "sdriq", "sigmf", "compressed", "gnuradio", "portapack"))
     ],
 )
 def test_open_recording_reads_the_rate_and_frequency(name, signal_factory, tmp_path):
