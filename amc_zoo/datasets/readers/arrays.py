@@ -12,7 +12,7 @@ import numpy as np
 from amc_zoo.datasets.array_conversion import MAX_CLASS_COUNT, MAX_LENGTH, convert_snr, encode_labels
 from amc_zoo.datasets.frames import CHUNK_SAMPLE_COUNT, Frames
 from amc_zoo.datasets.readers.config import Cutting
-from amc_zoo.datasets.readers.integer_labels import find_first_label, validate_no_heading
+from amc_zoo.datasets.readers.integer_labels import find_first_label, validate_no_heading, validate_same_order
 from amc_zoo.datasets.readers.recording import convert_recording
 from amc_zoo.datasets.snr_range import SnrRange
 from amc_zoo.dsp.arrays import Array
@@ -138,7 +138,10 @@ def read_labels(arrays: FrameArrays, count: int, path: Path, config: Cutting) ->
     if labels is None:
         return None, ()
     is_numeric = labels.dtype.kind in "biuf"
-    classes = config.classes if is_numeric and config.classes else arrays.classes
+    classes = arrays.classes
+    if is_numeric and config.classes:
+        validate_same_order(config.classes, classes, path)
+        classes = config.classes
     if labels.shape[:1] == (count,) and len(labels.shape) == 2 and 1 < labels.shape[1] <= MAX_CLASS_COUNT:
         blocks = (labels[start : start + 2**16] for start in range(0, count, 2**16))  # one-hot rows are large
         return np.concatenate([encode_labels(block, len(block), classes, name)[0] for block in blocks]), classes

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from amc_zoo.dsp.arrays import Array
-from amc_zoo.dsp.modulations import get_family
+from amc_zoo.dsp.modulations import find_class_index, get_family
 from amc_zoo.errors import InputError
 
 
@@ -33,6 +33,15 @@ def find_first_label(labels: Array, classes: Sequence[str], path: Path, is_zero_
         f"state the first class's label, as in --classes 1={names} or --classes 0={names}"
     )
     raise InputError(message) if is_matlab else AmbiguousLabelsError(message)
+
+
+def validate_same_order(given_classes: Sequence[str], file_classes: Sequence[str], path: Path) -> None:
+    """Raise `InputError` if the lists give one class two labels, since `--classes` may be meant for another file."""
+    if any(find_class_index(name, given_classes) not in (-1, label) for label, name in enumerate(file_classes)):
+        raise InputError(
+            f"{path} lists its classes as {','.join(file_classes)}, and --classes has them in another order; "
+            "omit --classes, or correct the file's `classes` array"
+        )
 
 
 def validate_no_heading(labels: Array, classes: Sequence[str], class_file: Path | None) -> None:

@@ -65,7 +65,12 @@ def read_column(path: Path, role: str) -> tuple[Array, bool]:
             raise InputError(f"{path} has numbers that are not the rows' indices; list only the names, in label order")
     if len(candidates) != 1:
         raise InputError(f"{path} has {width} columns; give exactly one of them the heading `{_HEADINGS[role]}`")
-    return _convert_cells(candidates[0], role), bool(header)
+    cells = candidates[0]
+    if role == "classes":
+        if "" in cells:
+            raise InputError(f"{path} has no name for class {cells.index('')}")
+        return np.array(cells), bool(header)
+    return _convert_cells(cells, 1 if header else _MAX_HEADER_ROW), bool(header)
 
 
 def _is_numeric(cells: list[str]) -> bool:
@@ -76,9 +81,9 @@ def _is_row_index(cells: list[str]) -> bool:
     return any(cells == [str(first + index) for index in range(len(cells))] for first in (0, 1))
 
 
-def _convert_cells(cells: list[str], role: str) -> Array:
-    """Text above a column of numbers is a title. The caller checks the count of what remains."""
-    first = next((index for index, cell in enumerate(cells[:_MAX_HEADER_ROW]) if _NUMBER.fullmatch(cell)), 0)
-    if role == "classes" or not _is_numeric(cells[first:]):
+def _convert_cells(cells: list[str], max_first_row: int) -> Array:
+    """Convert numbers that start within `max_first_row` rows; text above them is a title."""
+    first = next((index for index, cell in enumerate(cells[:max_first_row]) if _NUMBER.fullmatch(cell)), 0)
+    if not _is_numeric(cells[first:]):
         return np.array(cells)
     return np.array([float(cell.replace(",", ".").replace("−", "-")) for cell in cells[first:]])

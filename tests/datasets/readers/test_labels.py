@@ -52,6 +52,8 @@ def test_snr_file_gives_the_same_values_in_every_form(text, tmp_path):
     [
         ({"y.csv": "BPSK,10\nQPSK,10\nGFSK,12\n"}, "2 columns.*heading `label`"),
         ({"snr.csv": "0,10\n1,12\n2,14\n"}, "2 columns.*heading `snr`"),
+        ({"snr.csv": "snr\nn/a\n12\n14\n"}, "must be a number"),
+        ({"y.npy": [0, 1, 2], "classes.csv": "id,name\n0,BPSK\n1,\n2,GFSK\n"}, "no name for class 1"),
         ({"y.csv": "0\n0\n1\n2\n"}, "3 frames, but label"),
         ({"y.npy": [0, 1, 2], "classes.txt": "Waveform\nBPSK\nQPSK\nGFSK\n"}, "'Waveform' could be a heading"),
         ({"y.npy": [0, 1, 2], "classes.csv": "id,name\n1,QPSK\n0,BPSK\n2,GFSK\n"}, "not the rows' indices"),
@@ -68,6 +70,9 @@ def test_classes_option_replaces_the_names_in_files(tmp_path):
     files = {"y.csv": "snr,label\n10,0\n10,1\n12,2\n", "classes.txt": "GFSK\nBPSK\nQPSK\n"}
     assert list_label_names(load_with_files(tmp_path, files, classes=NAMES)) == NAMES
     np.savez(tmp_path / "a.npz", iq=IQ, label=np.eye(3), classes=NAMES[::-1])
+    with pytest.raises(InputError, match="another order"):
+        load_frames(tmp_path / "a.npz", length=Cutting(classes=NAMES))
+    np.savez(tmp_path / "a.npz", iq=IQ, label=np.eye(3), classes=["first", "second", "GFSK"])
     assert list_label_names(load_frames(tmp_path / "a.npz", length=Cutting(classes=NAMES))) == NAMES
 
 
