@@ -76,7 +76,7 @@ class TrainingJob:
         calibration = plotted["target" if target else "source"].iq
         initial_state, initial_logits = method.get_state(), method.predictor.logits(calibration)
         history = self._train(method, source, target, writer.staging_directory)
-        findings = (
+        findings: dict[str, Any] = (
             method.findings(target) if target else {"summary": self._limit_overfitting(method, source, initial_state)}
         )
 

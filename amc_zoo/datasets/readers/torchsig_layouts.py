@@ -97,8 +97,10 @@ def _iterate_indexed_rows(file: h5py.File) -> Iterator[Row]:
     components = open_member(file, "component_signals") if "component_signals" in file else {}
     for row in sorted(index, key=int):
         key = str(_read_scalar(index, row))
-        keys = np.ravel(open_member(components, key)[:_MAX_SIGNAL_COUNT]).astype(str) if key in components else []
-        signals = _list_signals([read_inherited_fields(str(item)) for item in keys], read_inherited_fields(key))
+        keys: list[str] = []
+        if key in components:
+            keys = np.ravel(open_member(components, key)[:_MAX_SIGNAL_COUNT]).astype(str).tolist()
+        signals = _list_signals(list(map(read_inherited_fields, keys)), read_inherited_fields(key))
         dataset = open_member(data, key)
         yield Row(dataset.shape, partial(np.asarray, dataset), signals)
 
