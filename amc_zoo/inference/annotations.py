@@ -100,7 +100,7 @@ def _create_metadata(recording: Recording) -> dict[str, Any]:
     metadata["global"] |= {"core:version": sigmf.__specification__}
     if recording.data_path.suffix != DATA_SUFFIX:
         metadata["global"]["core:dataset"] = recording.data_path.name
-    if recording.frequency:
+    if recording.frequency and metadata.get("captures"):
         metadata["captures"][0]["core:frequency"] = recording.frequency
     return metadata
 

@@ -130,9 +130,9 @@ def test_failed_int8_export_suggests_float_and_writes_nothing(exported, frames, 
 def test_documented_receiver_needs_only_litert_numpy_and_scipy(exported, signal_factory, run_command):
     page = (Path(__file__).parents[2] / "docs/embedded.md").read_text()
     (example,) = re.findall(r"```python title=\"receiver.py\"\n(.*?)```", page, re.S)
-    samples = signal_factory.create_recording(
-        60_000, (signal_factory.create_burst("2FSK", 1200, 50, index=1.5), 0, 0.16)
-    )
+    # A short burst, with tones that lie outside the band of 8 samples per symbol.
+    burst = signal_factory.create_burst("2FSK", 200, 50, index=12)
+    samples = signal_factory.create_recording(100_000, (burst, 40_000, 0.16))
     np.rint(samples.view(np.float32) * 90 + 127.5).astype(np.uint8).tofile(exported.path.parent / "capture.cu8")
     without = "import sys; sys.modules.update(dict.fromkeys(['tensorflow', 'keras', 'amc_zoo']))\n"
     assert subprocess.check_output([sys.executable, "-c", without + example], cwd=exported.path.parent) == b"2FSK\n"

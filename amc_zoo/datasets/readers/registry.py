@@ -23,6 +23,7 @@ from amc_zoo.dsp.modulations import get_family
 from amc_zoo.errors import InputError, report_read_errors
 from amc_zoo.recordings.directories import list_files
 from amc_zoo.recordings.readers import compressed, registry
+from amc_zoo.recordings.readers.csv import has_sample_rows
 
 type Reader = Callable[[Path, Cutting, SnrRange], Iterator[Frames]]
 READERS: dict[str, Reader] = {
@@ -54,7 +55,7 @@ def read_directory(directory: Path, config: Cutting, snr_range: SnrRange) -> Ite
         if path in companions:
             return True
         return (
-            has_complex_rows(path)
+            has_complex_rows(path) or has_sample_rows(path)
             if path.suffix.lower() == ".csv"
             else bool(_find_reader(path)) or registry.is_recording(path)
         )
@@ -94,6 +95,8 @@ def _find_reader(path: Path) -> Reader | None:
     suffix = path.suffix.lower()
     if suffix in compressed.SUFFIXES and path.with_suffix("").suffix.lower() in READERS:
         return _read_compressed
+    if suffix == ".csv" and has_sample_rows(path):  # a recording
+        return None
     return read_pickle if suffix == ".dat" and path.is_file() and is_pickle(path) else READERS.get(suffix)
 
 

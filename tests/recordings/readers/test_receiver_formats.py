@@ -9,6 +9,7 @@ import sigmf
 from containers import RATE, encode_gnuradio_header
 
 from amc_zoo import InputError
+from amc_zoo.datasets import Cutting, load_frames
 from amc_zoo.inference import classify_recording, open_classifier
 from amc_zoo.recordings import open_recording
 from amc_zoo.recordings.directories import list_files
@@ -61,6 +62,11 @@ def test_list_files_returns_each_recording_once_and_no_other_table(pairs, tmp_pa
 def test_open_recording_rejects_csv_that_is_not_i_and_q(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
         open_recording(containers.write_bytes(tmp_path / "a.csv", text.encode()))
+
+
+def test_load_frames_reads_two_columns_as_a_recording(pairs, tmp_path):
+    path = containers.write_columns(tmp_path, pairs, delimiter=", ")
+    assert [len(load_frames(name, length=Cutting(find=False))) for name in (path, tmp_path)] == [600 // 128] * 2
 
 
 @pytest.mark.parametrize("fill_count", [2000, 60_000])
