@@ -387,7 +387,7 @@ class Method(ClassifierModel):
             yield
             return
         initial_weights = self.classifier.get_weights()
-        check = HarmCheck(self.predictor.probabilities, target, labelled)
+        check = HarmCheck(self.predictor.logits, target, labelled)
         yield
         self.rollback_reason = check.find_harm()
         if self.rollback_reason:

@@ -18,6 +18,7 @@ from amc_zoo.dsp.estimation.receiver_impairments import ReceiverImpairments
 _MAX_SAMPLE_COUNT = 2**19
 _MAX_HARMLESS_FRACTION = 0.02  # of the predictions; changing no more cannot lower the accuracy by more
 _INSTABILITY_WEIGHT = 1.5
+_MIN_SCORE_GAIN = 1e-9  # above rounding errors, so that renamed classes fail
 _MIN_INFORMATION_RATIO = 0.8
 _MIN_LABELLED_GAIN = 0.1  # in accuracy
 
@@ -65,7 +66,7 @@ class HarmCheck:
     """Records a classifier's predictions when it is created, and compares the later ones with them in `find_harm`.
 
     Args:
-        predict: maps float32 (frame_count, frame_length, 2) to probabilities, with the classifier's current weights.
+        predict: maps float32 (frame_count, frame_length, 2) to class scores, with the classifier's current weights.
         target: its labels are not read.
         labelled: frames that adaptation trains on. A clear gain on them is accepted without the label-free test.
     """
@@ -91,8 +92,8 @@ class HarmCheck:
         change = f"adaptation changed the class of {changed_fraction:.0%} of the target's frames"
         if after.information < _MIN_INFORMATION_RATIO * before.information:
             return f"{change}, and merged signals that the starting model separates"
-        if after.score <= before.score:
-            return f"{change}, and the new classes were less reproducible"
+        if after.score <= before.score + _MIN_SCORE_GAIN:
+            return f"{change}, and the new classes were no more reproducible"
         return None
 
     def _predict_copies(self) -> Array:

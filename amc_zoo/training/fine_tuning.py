@@ -1,4 +1,4 @@
-"""Interpolation between a model and its fine-tuned version, so that a few labels cannot make it worse."""
+"""Interpolation between a model and its fine-tuned version, so that fine-tuning cannot make it worse."""
 
 from collections.abc import Callable
 
@@ -7,14 +7,37 @@ import numpy as np
 from amc_zoo.adaptation import Method
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
+from amc_zoo.models.classifier import get_output_layer
 
 MAX_FRAME_COUNT = 8192  # with more labelled frames, fine-tuning does not overfit
+MAX_CLASS_LOSS = 0.04  # in the accuracy of one class
+_MAX_CHECKED_FRAME_COUNT = 16384
 _FACTORS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 def interpolate_weights(initial: list[Array], tuned: list[Array], factor: float) -> list[Array]:
     """Return `initial` for a factor of 0, and `tuned` for 1."""
     return [before + factor * (after - before) for before, after in zip(initial, tuned, strict=True)]
+
+
+def limit_class_loss(method: Method, initial: list[Array], frames: Frames) -> float:
+    """Keep the largest fraction of the change from `initial` that costs no class of `frames` over `MAX_CLASS_LOSS`.
+
+    Returns:
+        That fraction. The classifier's class weights are neither measured nor interpolated.
+    """
+    frames, tuned = frames.sample(_MAX_CHECKED_FRAME_COUNT), method.classifier.get_weights()
+    labels, class_weights = frames.known_labels, get_output_layer(method.classifier).class_weights
+    tuned_class_weights = class_weights.numpy()
+
+    def count_correct_frames(factor: float) -> Array:
+        method.classifier.set_weights(interpolate_weights(initial, tuned, factor))
+        return np.bincount(labels, method.predictor.logits(frames.iq).argmax(1) == labels)
+
+    min_counts = count_correct_frames(0) - MAX_CLASS_LOSS * np.bincount(labels)
+    factor = next(factor for factor in _FACTORS[::-1] if (count_correct_frames(factor) >= min_counts).all())
+    class_weights.assign(tuned_class_weights)
+    return factor
 
 
 def select_interpolation_factor(

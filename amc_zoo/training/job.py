@@ -75,7 +75,9 @@ class TrainingJob:
             features["before training"] = tuple(method.predictor.features(frames.iq) for frames in plotted.values())
         calibration = plotted["target" if target else "source"].iq
         initial_state, initial_logits = method.get_state(), method.predictor.logits(calibration)
+        initial_weights = method.classifier.get_weights()
         history = self._train(method, source, target, writer.staging_directory)
+        class_loss_lines = self._limit_class_loss(method, source, initial_weights)
         findings: dict[str, Any] = (
             method.findings(target) if target else {"summary": self._limit_overfitting(method, source, initial_state)}
         )
@@ -90,7 +92,10 @@ class TrainingJob:
             metadata["samples_per_symbol"] = self._list_samples_per_symbol(method, findings.get("samples_per_symbol"))
         if self.start and self.start.mixture:
             metadata["simulator"] = self.start.metadata["simulator"]
-        metadata |= {"history": history, **self._assess_result(method, findings["summary"], history)}
+        metadata |= {
+            "history": history,
+            **self._assess_result(method, [*findings["summary"], *class_loss_lines], history),
+        }
         if source and target:
             if (aligned := method.draw_aligned_source(_PLOTTED_FRAME_COUNT)) is not None:
                 plotted["aligned source"] = Frames(aligned)
@@ -147,6 +152,15 @@ class TrainingJob:
             callbacks=[checkpoints, ProgressBar()],
         )
         return checkpoints.history
+
+    def _limit_class_loss(self, method: Method, source: Frames, initial_weights: list[Array]) -> list[str]:
+        """After adapting a preset without labels, keep its accuracy on each class of its simulator."""
+        is_simulated_source = self.start and self.start.mixture and self.data.target and source
+        if not (is_simulated_source and method.rollback) or self.data.labelled_target:
+            return []
+        factor = fine_tuning.limit_class_loss(method, initial_weights, source)
+        reason = f"more would cost a class over {100 * fine_tuning.MAX_CLASS_LOSS:.0f} points on simulated frames"
+        return [f"kept {factor:.0%} of the change in weights, because {reason}"] if factor < 1 else []
 
     def _limit_overfitting(self, method: Method, source: Frames, initial_state: list[Array]) -> list[str]:
         """After fine-tuning on few frames, keep only the part of the change that cross-validation supports."""

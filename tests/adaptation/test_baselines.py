@@ -147,7 +147,7 @@ def test_source_free_methods_change_only_their_weights(name, expected, frames):
         adaptation.METHODS[name](classifier).fit(target=frames, **SHORT)
     classifier.get_layer("logits").bias.assign([0.1, 0, 0])
     before = classifier.get_weights()
-    adaptation.METHODS[name](classifier).fit(target=frames.unlabelled(), **SHORT)
+    adaptation.METHODS[name](classifier, rollback=False).fit(target=frames.unlabelled(), **SHORT)
     kernel, bias, _, _, mean, variance, *_ = after = classifier.get_weights()
     assert [(old != new).any() for old, new in zip(before[:8], after, strict=False)] == expected
     if name != "shot":
@@ -171,7 +171,12 @@ def test_adapt_starts_from_a_run_without_its_source(
     with pytest.raises(InputError, match="adabn, tent or shot"):
         run_command("adapt", run, target, "-o", tmp_path / "run")
     output = run_command(
-        "adapt", run, target, "-o", tmp_path / "run", "--method", "shot", "--epochs", 1, "--steps-per-epoch", 2
+        "adapt",
+        run,
+        target,
+        "-o",
+        tmp_path / "run",
+        *["--method", "shot", "--steps-per-epoch", "1", "--set", "rollback=false"],
     )
     assert "accuracy on" in output
     before, after = (load(name).get_weights() for name in (run, tmp_path / "run"))

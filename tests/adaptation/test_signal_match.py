@@ -43,6 +43,14 @@ def test_accuracy_and_its_estimate_are_high_under_an_echo_and_a_spur(method, tar
     assert accuracy > 0.93 and (estimate is None or estimate < accuracy + 0.05)
 
 
+def test_classifier_stores_no_class_priors_by_default(source, reduced_sample_counts, no_compilation):
+    classifier = models.build("tiny", classes=CLASSES)
+    classifier.layers[-1].class_weights.assign([1, 0.1, 0.1, 0.1])  # of an earlier target
+    method = adaptation.SignalMatch(classifier)
+    method.fit(source, target=source[source.labels == 2], steps_per_epoch=150, batch_size=32, verbose=0)
+    assert method.prior_weights.numpy()[:2].max() < 0.2 and (classifier.layers[-1].class_weights.numpy() == 1).all()
+
+
 def test_noise_gets_low_confidence_and_is_counted(method, target, noise):
     assert np.mean(method.predictor.probabilities(noise[400:]).max(1) > 0.9) < 0.05
     assert method.findings(np.concatenate([target.iq[::2], noise[400:]]))["unknown_fraction"] == pytest.approx(
