@@ -96,7 +96,7 @@ def create_annotation(
 
 def _create_metadata(recording: Recording) -> dict[str, Any]:
     assert recording.layout and recording.data_path
-    metadata = copy.deepcopy(recording.layout) | {"annotations": []}
+    metadata: dict[str, Any] = copy.deepcopy(recording.layout) | {"annotations": []}
     metadata["global"] |= {"core:version": sigmf.__specification__}
     if recording.data_path.suffix != DATA_SUFFIX:
         metadata["global"]["core:dataset"] = recording.data_path.name

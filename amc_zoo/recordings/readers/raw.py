@@ -70,13 +70,13 @@ def _compute_magnitudes(values: Array) -> Array:
 
 def _has_sample_magnitudes(values: Array) -> bool:
     magnitudes = _compute_magnitudes(values)
-    return bool(len(magnitudes)) and np.mean((magnitudes > 1e-10) & (magnitudes < 1e6)) > 0.99
+    return bool(len(magnitudes) and np.mean((magnitudes > 1e-10) & (magnitudes < 1e6)) > 0.99)
 
 
 def _has_extreme_exponents(values: Array) -> bool:
     """Integers read as floats have exponents from both ends of the range."""
     sizes = _compute_magnitudes(values)
-    return bool(len(sizes)) and np.mean(~((sizes > 1e-36) & (sizes < 1e36))) > 0.2
+    return bool(len(sizes) and np.mean(~((sizes > 1e-36) & (sizes < 1e36))) > 0.2)
 
 
 def _has_wrong_signedness(values: Array) -> bool:
