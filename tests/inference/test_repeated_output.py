@@ -36,6 +36,10 @@ def write_sidecar(path, metadata):
     path.with_suffix(".sigmf-meta").write_text(json.dumps(metadata))
 
 
+def read_label_names(path):
+    return [label.name for label in open_recording(path).labels if label.name]
+
+
 def get_centres(metadata):
     return [(item["core:freq_lower_edge"] + item["core:freq_upper_edge"]) / 2 for item in metadata["annotations"]]
 
@@ -62,9 +66,9 @@ def test_a_users_rate_and_labels_apply_until_the_wav_is_replaced(classify, sampl
     classify(path, "--annotate", "--rate", "1.05M")
     (metadata := read_sidecar(path))["annotations"][0]["core:label"] = "remote"
     write_sidecar(path, metadata)
-    assert (open_recording(path).rate, len(open_recording(path).labels)) == (1.05e6, 1)
+    assert (open_recording(path).rate, read_label_names(path)) == (1.05e6, ["remote"])
     write_wav(path, samples, 96_000)
-    assert (open_recording(path).rate, open_recording(path).labels) == (96_000, [])
+    assert (open_recording(path).rate, read_label_names(path)) == (96_000, [])
     with pytest.raises(InputError, match="has your annotations"):
         classify(path, "--annotate")
     assert read_sidecar(path) == metadata
@@ -78,7 +82,7 @@ def test_annotate_applies_a_corrected_format_and_rate_to_all_its_annotations(cla
     fields = (metadata := read_sidecar(path))["global"]
     assert (fields["core:datatype"], fields["core:sample_rate"]) == ("ci16_le", 2e6)
     assert get_centres(metadata) == pytest.approx([100.4e6, 99.8e6], abs=1e4)
-    assert open_recording(path).labels == []
+    assert read_label_names(path) == []
 
 
 @pytest.mark.parametrize(
