@@ -262,7 +262,7 @@ class Method(ClassifierModel):
             dataset = self._create_batch_dataset(context, batch_size, epochs, steps_per_epoch)
             dataset.epoch = min(initial_epoch, epochs - 1)
             callbacks = [StepScheduler(dataset, steps_per_epoch, epochs, callbacks or ()), *(callbacks or ())]
-            with self._roll_back_harm(checked and checked.frames, context.labelled_target or source.frames):
+            with self._roll_back_harm(checked.frames if checked else None, context.labelled_target or source.frames):
                 return self._run_epochs(dataset, callbacks, epochs=epochs, initial_epoch=initial_epoch, **kwargs)
         finally:
             self.release_data()
