@@ -25,6 +25,7 @@ class Linear:
     staggered: bool = False
     bandwidth_time: float | None = None
     rotation: float = 0.0  # of the constellation, in cycles per symbol
+    is_raised_cosine: bool = False  # in place of the root-raised cosine
 
 
 @dataclass(frozen=True)

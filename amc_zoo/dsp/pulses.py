@@ -15,6 +15,11 @@ def compute_rrc_pulse(time: Array, rolloff: float) -> Array:
     )
 
 
+def compute_raised_cosine_pulse(time: Array, rolloff: float) -> Array:
+    """Compute the raised-cosine pulse, which is 1 at time 0 and 0 at the other symbol instants."""
+    return np.sinc(time) * np.pi / 4 * (np.sinc(rolloff * time + 0.5) + np.sinc(rolloff * time - 0.5))
+
+
 def compute_rrc_response(frequency: Array, rolloff: float) -> Array:
     """Compute the RRC pulse's amplitude spectrum at frequencies in cycles per symbol."""
     return np.cos(np.pi / 2 * np.clip((np.abs(frequency) - 0.5) / rolloff + 0.5, 0, 1))

@@ -123,9 +123,10 @@ def _clip(signal: Array, strength: Array, _: float, __: Generator) -> Array:
 
 
 MULTIPATH_FADING, ECHOES = "multipath fading", "long echoes"
+FSK_INDICES, LOW_PASS = "other FSK modulation indices", "a low-pass receive filter"
 # In the order of application. The keys appear in the diagnosis.
 IMPAIRMENTS = {
-    "other FSK modulation indices": Impairment(_scale_index, 3),
+    FSK_INDICES: Impairment(_scale_index, 3),
     "amplifier compression": Impairment(_compress),
     MULTIPATH_FADING: Impairment(_apply_multipath_fading, 0.5),
     ECHOES: Impairment(_add_echoes, 1.4),
@@ -138,7 +139,7 @@ IMPAIRMENTS = {
     "adjacent-channel interference": Impairment(_add_adjacent_channel),
     "varying spurs": Impairment(_add_spurs),
     "impulsive noise": Impairment(_add_impulses),
-    "a low-pass receive filter": Impairment(_apply_low_pass, is_after_noise=True),
+    LOW_PASS: Impairment(_apply_low_pass, is_after_noise=True),
     "varying DC and IQ imbalance": Impairment(_add_iq_errors, 0.5, is_after_noise=True),
     "clipping": Impairment(_clip, 0.4, is_after_noise=True),
 }

@@ -24,7 +24,7 @@ from amc_zoo.simulation.transmitters import symbol_patterns
 from amc_zoo.simulation.transmitters.analog import add_syllables, generate_speech, generate_tones, modulate_message
 from amc_zoo.simulation.transmitters.keyed import distort_fsk, generate_pulse_train, generate_shaped_fsk
 from amc_zoo.simulation.transmitters.out_of_distribution import generate_band_limited_noise, generate_impulses
-from amc_zoo.simulation.transmitters.waveforms import modulate
+from amc_zoo.simulation.transmitters.waveforms import modulate_symbols
 from amc_zoo.simulation.transmitters.wideband import generate_chirps, generate_ofdm
 
 MAX_RELATIVE_BANDWIDTH = 3.2  # in symbol rates; a wider signal is resampled by its bandwidth instead
@@ -45,11 +45,17 @@ _ALTERNATIVE_RINGS: dict[str, list[tuple[tuple[int, float], ...]]] = {  # of DVB
 
 
 class Transmission(NamedTuple):
-    """Frames, their bandwidth in cycles per sample, and (samples per symbol, roll-off) if the pulse is an RRC."""
+    """Frames, and their bandwidth in cycles per sample.
+
+    Attributes:
+        pulse: (samples per symbol, roll-off) if the pulse is an RRC.
+        times: as in `Waveform`, if the signal has a regular symbol clock.
+    """
 
     signal: Array
     bandwidth: float
     pulse: tuple[float, float] | None = None
+    times: Array | None = None
 
 
 def draw_log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
@@ -108,7 +114,7 @@ def _draw_linear(
     if rng.random() < (0.55 if is_rectangular or modulation.staggered else 0.2):
         samples_per_symbol *= draw_log_uniform(0.6, 4 if is_rectangular else 1.8, rng)
     pattern = _draw_pattern(len(modulation.points), name == "OOK" and is_rectangular, rng)
-    signal = modulate(
+    signal, times = modulate_symbols(
         modulation,
         count,
         length,
@@ -120,8 +126,8 @@ def _draw_linear(
         count > 1,
     )
     if is_rectangular:
-        return Transmission(signal, 2 / samples_per_symbol)
-    return Transmission(signal, (1 + rolloff / 2) / samples_per_symbol, (samples_per_symbol, rolloff))
+        return Transmission(signal, 2 / samples_per_symbol, times=times)
+    return Transmission(signal, (1 + rolloff / 2) / samples_per_symbol, (samples_per_symbol, rolloff), times)
 
 
 def _draw_fsk(
@@ -152,12 +158,14 @@ def _draw_fsk(
     modulation = replace(modulation, index=index, bandwidth_time=bandwidth_time or None)
     pattern = _draw_pattern(modulation.levels, modulation.levels == 2, rng)
     if is_shaped:
-        signal = generate_shaped_fsk(count, length, samples_per_symbol, 4, index, pattern, rng)
+        signal, times = generate_shaped_fsk(count, length, samples_per_symbol, 4, index, pattern, rng)
     else:
-        signal = modulate(modulation, count, length, samples_per_symbol, rng, 0, 1e-3, pattern, count > 1)
+        signal, times = modulate_symbols(
+            modulation, count, length, samples_per_symbol, rng, 0, 1e-3, pattern, count > 1
+        )
     if name == "2FSK" and rng.random() < 0.4:
         signal = distort_fsk(signal, samples_per_symbol, rng)
-    return Transmission(signal, (width + 0.3) / samples_per_symbol)
+    return Transmission(signal, (width + 0.3) / samples_per_symbol, times=times)
 
 
 def _draw_analog(

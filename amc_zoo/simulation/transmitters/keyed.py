@@ -1,6 +1,6 @@
 """Transmitters with imperfect keying, as in remote controls, sensors and land mobile radio.
 
-Each generator returns complex64 (count, length).
+Each generator's frames are complex64 (count, length).
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import ndimage
 from amc_zoo.dsp.arrays import Array, compute_phasor
 from amc_zoo.dsp.modulations import create_linear_modulation
 from amc_zoo.simulation.transmitters.symbol_patterns import Pattern
-from amc_zoo.simulation.transmitters.waveforms import modulate
+from amc_zoo.simulation.transmitters.waveforms import Waveform, modulate_symbols
 
 
 def generate_pulse_train(count: int, length: int, pulse_length: float, rng: np.random.Generator) -> Array:
@@ -52,14 +52,15 @@ def generate_shaped_fsk(
     index: float,
     pattern: Pattern,
     rng: np.random.Generator,
-) -> Array:
+) -> Waveform:
     """Generate FSK whose frequency pulse is a root-raised cosine, as in DMR, P25 and NXDN."""
     points = np.arange(1 - levels, levels, 2)
     amplitude = create_linear_modulation("FSK", points)
-    frequency = modulate(
+    frequency, times = modulate_symbols(
         amplitude, count, length, samples_per_symbol, rng, rng.choice((0.2, 0.2, 0.35, 0.5)), 0, pattern, count > 1
-    ).real
-    return compute_phasor(np.cumsum(frequency * (points.std() * index / 2 / samples_per_symbol), 1, float) % 1)
+    )
+    cycles = np.cumsum(frequency.real * (points.std() * index / 2 / samples_per_symbol), 1, float)
+    return Waveform(compute_phasor(cycles % 1), times)
 
 
 def distort_fsk(signal: Array, samples_per_symbol: float, rng: np.random.Generator) -> Array:

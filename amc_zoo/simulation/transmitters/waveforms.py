@@ -2,12 +2,18 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from amc_zoo.dsp.arrays import Array, compute_phasor
-from amc_zoo.dsp.modulations import Amplitude, ContinuousPhase, Frequency, Modulation
-from amc_zoo.dsp.pulses import compute_gaussian_filtered_pulse, compute_phase_pulse, compute_rrc_pulse
+from amc_zoo.dsp.modulations import Amplitude, ContinuousPhase, Frequency, Linear, Modulation
+from amc_zoo.dsp.pulses import (
+    compute_gaussian_filtered_pulse,
+    compute_phase_pulse,
+    compute_raised_cosine_pulse,
+    compute_rrc_pulse,
+)
 from amc_zoo.simulation.transmitters.analog import generate_speech, modulate_message
 from amc_zoo.simulation.transmitters.symbol_patterns import Pattern, draw_uniform
 
@@ -15,6 +21,13 @@ _GROUP_SIZE = 8  # frames that share a symbol timing, and so one pulse matrix
 _BLOCK_LENGTH = 160  # samples shaped at once; keeps the cost linear in the frame's length
 _TABLE_STEPS = 4096  # pulse table entries per symbol
 _SHORT_HALF_SPAN = 3  # in symbols, for pulses without side lobes
+
+
+class Waveform(NamedTuple):
+    """Complex64 frames, and each sample's time in symbols, whose integers are the symbols' centres."""
+
+    signal: Array
+    times: Array
 
 
 def modulate(
@@ -36,6 +49,23 @@ def modulate(
     if isinstance(modulation, Amplitude | Frequency):
         bandwidth = 0.5 / samples_per_symbol
         return modulate_message(modulation, generate_speech(count, length, bandwidth, rng), bandwidth, rng)
+    return modulate_symbols(
+        modulation, count, length, samples_per_symbol, rng, rolloff, clock_offset, pattern, is_grouped
+    ).signal
+
+
+def modulate_symbols(
+    modulation: Linear | ContinuousPhase,
+    count: int,
+    length: int,
+    samples_per_symbol: float,
+    rng: np.random.Generator,
+    rolloff: float = 0.35,
+    clock_offset: float = 0.0,
+    pattern: Pattern = draw_uniform,
+    is_grouped: bool = True,
+) -> Waveform:
+    """As `modulate`, for a digital modulation, with the symbol clock."""
     group_count = -(-count // _GROUP_SIZE) if is_grouped else count
     step = (1 + clock_offset * rng.standard_normal((group_count, 1))) / samples_per_symbol
     is_short = isinstance(modulation, ContinuousPhase) or modulation.bandwidth_time
@@ -60,16 +90,17 @@ def modulate(
         symbols = modulation.points[pattern(len(modulation.points), shape, rng)]
         if modulation.rotation:
             symbols = symbols * compute_phasor(modulation.rotation * np.arange(shape[2]) % 1)
-        pulse = compute_gaussian_filtered_pulse if is_short else compute_rrc_pulse
+        nyquist_pulse = compute_raised_cosine_pulse if modulation.is_raised_cosine else compute_rrc_pulse
+        pulse = compute_gaussian_filtered_pulse if is_short else nyquist_pulse
         table = np.pad(_tabulate_pulse(pulse, modulation.bandwidth_time or rolloff, half_span)[1:-1], 1)
         if modulation.staggered:
             signal = shape_symbols(symbols.real, times, table) + 1j * shape_symbols(symbols.imag, times - 0.5, table)
         else:
             signal = shape_symbols(symbols, times, table)
-    return signal.reshape(-1, length)[:count]
+    return Waveform(signal.reshape(-1, length)[:count], times.repeat(group_size, 0)[:count])
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _tabulate_pulse(pulse: Callable[..., Array], parameter: float | None, half_span: int) -> Array:
     return pulse(np.linspace(-half_span, half_span, 2 * half_span * _TABLE_STEPS + 1), parameter).astype(np.float32)
 
