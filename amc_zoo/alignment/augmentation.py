@@ -1,13 +1,10 @@
-"""Symmetry transforms and outlier frames for training."""
+"""Transforms that leave a frame's class unchanged."""
 
 import numpy as np
-from scipy import fft
 
-from amc_zoo.dsp.arrays import Array, compute_phasor, draw_complex_normal, normalise_rms, to_column
-from amc_zoo.simulation.impairments.interference import add_noise
+from amc_zoo.dsp.arrays import Array, compute_phasor, to_column
 
 type Generator = np.random.Generator
-OUTLIER_KIND_COUNT = 3
 
 
 def augment_frames(
@@ -23,18 +20,3 @@ def augment_frames(
     augmented.imag *= to_column(np.where(conjugate, -1, 1))
     augmented *= compute_phasor(rng.random(len(signal)) * (rng.random(len(signal)) < rotation_probability))[:, None]
     return augmented
-
-
-def draw_outliers(count: int, length: int, rng: Generator) -> tuple[Array, Array]:
-    """Draw unit-RMS frames with no modulated signal, and the kind of each: white noise, filtered noise or a sweep."""
-    kinds = rng.choice(OUTLIER_KIND_COUNT, count, p=(0.25, 0.5, 0.25))
-    half_width = to_column(np.exp(rng.uniform(np.log(0.04), np.log(0.5), count)))
-    relative_frequency = np.minimum(np.abs(fft.fftfreq(length), dtype=np.float32) / half_width, 9)
-    response = 1 / np.sqrt(1 + relative_frequency ** to_column(rng.uniform(6, 30, count)))
-    noise = draw_complex_normal((count, length), rng)
-    period = to_column(np.exp(rng.uniform(np.log(0.4), np.log(4), count)) * length)
-    sawtooth = (np.arange(length, dtype=np.float32) / period + to_column(rng.random(count))) % 1 - 0.5
-    frequency = sawtooth * np.maximum(half_width, 0.06) * to_column(rng.choice((-2, 2), count))
-    sweep = compute_phasor(frequency.cumsum(1) + to_column(rng.random(count)))
-    signal = np.choose(kinds[:, None], (noise, normalise_rms(fft.ifft(noise * response)), sweep))
-    return normalise_rms(add_noise(signal, rng.uniform(5, 30, count), rng)), kinds

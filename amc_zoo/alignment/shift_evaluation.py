@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amc_zoo.alignment.augmentation import draw_outliers
 from amc_zoo.alignment.domain_shift import DomainMeasurements, DomainShift, SpectrumModel
 from amc_zoo.alignment.source_pool import SourcePool
 from amc_zoo.alignment.transform import Randomisation, ShiftTransform
@@ -14,6 +13,7 @@ from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, normalise_rms
 from amc_zoo.dsp.estimation.psd import compute_periodograms
 from amc_zoo.simulation.impairments.interference import add_noise
+from amc_zoo.simulation.transmitters.out_of_distribution import draw_outliers
 
 _MAX_FRAME_LENGTH = 256  # longer frames are split, which bounds the cost of each evaluation
 _SOURCE_SAMPLE_COUNT, _TARGET_SAMPLE_COUNT = 2**17, 2**18

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from amc_zoo.alignment.augmentation import augment_frames, draw_outliers
+from amc_zoo.alignment.augmentation import augment_frames
 from amc_zoo.alignment.domain_shift import DomainMeasurements, DomainShift, SpectrumModel, compute_mean_ratio
 from amc_zoo.alignment.source_pool import SourcePool
 from amc_zoo.dsp.arrays import Array, compute_frame_power, compute_phasor, draw_complex_normal, normalise_rms, to_column
@@ -15,6 +15,7 @@ from amc_zoo.dsp.mixer import shift_carrier
 from amc_zoo.simulation.impairments.filters import filter_frames
 from amc_zoo.simulation.impairments.interference import add_band_noise, add_tone
 from amc_zoo.simulation.impairments.randomised import IMPAIRMENTS
+from amc_zoo.simulation.transmitters.out_of_distribution import draw_outliers
 
 _DEFAULT_SAMPLES_PER_SYMBOL = 8
 _BROAD_SNR_RANGE = (4, 26)  # dB

@@ -10,6 +10,7 @@ from amc_zoo.dsp.arrays import Array, compute_frame_power, normalise_rms, to_col
 from amc_zoo.dsp.mixer import shift_carrier
 from amc_zoo.dsp.modulations import MODULATIONS, UNKNOWN
 from amc_zoo.dsp.pulses import compute_rrc_response
+from amc_zoo.simulation.distributions import draw_log_uniform
 from amc_zoo.simulation.impairments.filters import apply_low_pass, filter_frames
 from amc_zoo.simulation.impairments.hardware import quantise_samples
 from amc_zoo.simulation.impairments.interference import add_noise
@@ -19,7 +20,7 @@ from amc_zoo.simulation.impairments.randomised import (
     LOW_PASS,
     MULTIPATH_FADING,
 )
-from amc_zoo.simulation.transmitters.devices import Transmission, draw_log_uniform, draw_transmission
+from amc_zoo.simulation.transmitters.devices import Transmission, draw_transmission
 from amc_zoo.simulation.transmitters.textbook import draw_textbook_transmission
 
 _MARGIN = 16  # samples at each end of a frame, discarded with the filter transients

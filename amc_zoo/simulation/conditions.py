@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from amc_zoo.dsp.arrays import Array, compute_phasor, draw_complex_normal, from_decibels, normalise_rms
-from amc_zoo.dsp.mixer import add_iq_imbalance_and_dc, shift_carrier
+from amc_zoo.dsp.arrays import Array, draw_complex_normal, from_decibels, normalise_rms
+from amc_zoo.dsp.mixer import shift_carrier
 from amc_zoo.dsp.modulations import CHIRP, OFDM, UNKNOWN
 from amc_zoo.dsp.pulses import compute_rrc_response
+from amc_zoo.simulation.distributions import draw_log_uniform
 from amc_zoo.simulation.impairments.channel import Fading
-from amc_zoo.simulation.impairments.hardware import add_carrier_drift_and_phase_noise, quantise_samples
-from amc_zoo.simulation.transmitters.devices import Transmission, draw_log_uniform, draw_transmission
+from amc_zoo.simulation.impairments.filters import compute_butterworth_gain
+from amc_zoo.simulation.impairments.hardware import add_carrier_drift_and_phase_noise
+from amc_zoo.simulation.impairments.receiver import apply_random_receiver
+from amc_zoo.simulation.transmitters.devices import Transmission, draw_transmission
 
 _GROUP_SAMPLE_COUNT = 2**14  # samples in a group of frames with the same conditions
 _MAX_GROUP_SIZE = 32
@@ -91,20 +94,8 @@ class Mixture:
 
     def _apply_receiver(self, signal: Array, transmission: Transmission, rng: np.random.Generator) -> Array:
         """Apply receiver impairments around the receiver's centre frequency, which is not the signal's, then filter."""
-        is_impaired, is_clipped = rng.random() < 0.25, rng.random() < self.clipped
-        if is_impaired or is_clipped:
-            tuning = rng.normal(0, draw_log_uniform(0.02, 1.5, rng) * transmission.bandwidth, len(signal))
-            signal = shift_carrier(signal, tuning)
-            if is_impaired:
-                image, dc = (
-                    draw_log_uniform(0.01, 0.2, rng) * complex(compute_phasor(rng.random(1))[0]) for _ in range(2)
-                )
-                signal = add_iq_imbalance_and_dc(signal, image / 2, dc)
-            if is_clipped:
-                overdriven = rng.random() < 0.6
-                scale, bits = (draw_log_uniform(0.4, 1.8, rng), 8) if overdriven else (draw_log_uniform(3, 60, rng), 8)
-                signal = quantise_samples(normalise_rms(signal), scale, bits)
-            signal = shift_carrier(signal, -tuning)
+        tuning = rng.normal(0, draw_log_uniform(0.02, 1.5, rng) * transmission.bandwidth, len(signal))
+        signal = shift_carrier(apply_random_receiver(shift_carrier(signal, tuning), self.clipped, rng), -tuning)
         frequency, gain = fft.fftfreq(signal.shape[1]), np.ones(signal.shape[1])
         if transmission.pulse and rng.random() < 0.3:  # matched-filtered once or twice
             samples_per_symbol, rolloff = transmission.pulse
@@ -113,7 +104,7 @@ class Mixture:
             )
         elif rng.random() < self.filtered:
             edges = transmission.bandwidth * draw_log_uniform(0.45, 2.2, rng) * rng.uniform(0.9, 1.2, 2)
-            gain /= np.sqrt(1 + np.maximum(frequency / edges[0], -frequency / edges[1]) ** rng.uniform(8, 40))
+            gain *= compute_butterworth_gain(frequency / np.where(frequency > 0, *edges), rng.uniform(4, 20))
             gain *= np.exp(
                 np.clip(frequency / transmission.bandwidth, -1, 1) * rng.normal(0, 0.4) * (rng.random() < 0.25)
             )

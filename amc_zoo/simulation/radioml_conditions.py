@@ -9,11 +9,11 @@ from amc_zoo.dsp.arrays import Array, normalise_rms
 from amc_zoo.dsp.mixer import shift_carrier
 from amc_zoo.dsp.modulations import Amplitude, Frequency, find_modulation
 from amc_zoo.simulation.conditions import draw_groups
+from amc_zoo.simulation.distributions import draw_log_uniform
 from amc_zoo.simulation.domain import Domain
 from amc_zoo.simulation.impairments.channel import Fading
 from amc_zoo.simulation.impairments.interference import add_noise
 from amc_zoo.simulation.transmitters.analog import generate_speech, modulate_message
-from amc_zoo.simulation.transmitters.devices import draw_log_uniform
 
 _GROUP_SIZE = 64
 # RadioML's generator leaves these constellations on the grid of odd integers, and does not adjust the noise.

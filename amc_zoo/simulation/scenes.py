@@ -6,10 +6,16 @@ import numpy as np
 from scipy import fft, ndimage
 
 from amc_zoo.dsp.arrays import Array, compute_phasor, compute_power, draw_complex_normal, from_decibels, normalise_rms
-from amc_zoo.dsp.mixer import add_iq_imbalance_and_dc
 from amc_zoo.dsp.modulations import get_family
-from amc_zoo.simulation.impairments.hardware import quantise_samples
-from amc_zoo.simulation.transmitters.devices import draw_log_uniform, draw_transmission
+from amc_zoo.simulation.distributions import draw_log_uniform
+from amc_zoo.simulation.impairments.channel import add_echoes, draw_slow_gains
+from amc_zoo.simulation.impairments.filters import compute_butterworth_gain, filter_frames
+from amc_zoo.simulation.impairments.hardware import (
+    add_carrier_drift_and_phase_noise,
+    compress_amplitude,
+)
+from amc_zoo.simulation.impairments.receiver import apply_random_receiver
+from amc_zoo.simulation.transmitters.devices import draw_transmission
 
 _MAX_BANDWIDTH = 0.85  # cycles per sample
 
@@ -58,21 +64,20 @@ def _draw_signal(name: str, rng: np.random.Generator) -> tuple[Array, float]:
 
 
 def _apply_channel(signal: Array, bandwidth: float, rng: np.random.Generator) -> Array:
-    time = np.arange(len(signal), dtype=np.float32) / len(signal)
+    frame, length = normalise_rms(signal[None]), len(signal)
     if rng.random() < 0.2:
-        for _ in range(rng.integers(1, 3)):
-            echo = np.complex64(draw_log_uniform(0.05, 0.6, rng) * np.exp(2j * np.pi * rng.random()))
-            signal = signal + echo * np.roll(signal, max(round(draw_log_uniform(0.1, 1.5, rng) / bandwidth), 1))
+        gains = [draw_log_uniform(0.05, 0.6, rng) * compute_phasor(rng.random(1)) for _ in range(rng.integers(1, 3))]
+        frame = add_echoes(frame, gains, [draw_log_uniform(0.1, 1.5, rng) / bandwidth for _ in gains])
     if rng.random() < 0.2:  # flat fading
-        doppler = min(draw_log_uniform(0.3, 6, rng), len(signal) * bandwidth / 150)
-        paths = compute_phasor(rng.normal(0, doppler, (3, 1)) * time + rng.random((3, 1))).sum(0)
-        signal = signal * (1 + np.float32(draw_log_uniform(0.05, 0.6, rng)) * paths)
-    if rng.random() < 0.1:  # a saturated amplifier
-        signal = signal / (1 + (compute_power(normalise_rms(signal)) / np.float32(rng.uniform(1, 3))) ** 2) ** 0.25
+        doppler = min(draw_log_uniform(0.5, 10, rng) / length, bandwidth / 100)
+        frame = frame * (1 + np.float32(draw_log_uniform(0.08, 1, rng)) * draw_slow_gains(frame.shape, doppler, rng))
+    if rng.random() < 0.1:
+        frame = compress_amplitude(frame, 1 / rng.uniform(1, 3), 0)
     if rng.random() < 0.45:
-        drift = rng.normal(0, draw_log_uniform(1e-3, 0.06, rng)) * bandwidth * len(signal) * (time - 0.5) ** 2
-        walk = rng.standard_normal(len(signal)).cumsum() * draw_log_uniform(3e-4, 0.012, rng) * bandwidth**0.5
-        signal = signal * compute_phasor((drift + walk) % 1)
+        drift = draw_log_uniform(5e-4, 0.04, rng) * bandwidth * length
+        phase_noise = draw_log_uniform(3e-4, 0.012, rng) * np.sqrt(bandwidth * length)
+        frame = add_carrier_drift_and_phase_noise(frame, drift, phase_noise, rng)
+    signal = frame[0]
     if rng.random() < 0.1:  # a weak signal of another station
         frequency = ndimage.uniform_filter1d(rng.standard_normal(len(signal)), 200).cumsum() / 200**0.5 % 2 - 1
         signal = signal + np.float32(draw_log_uniform(0.03, 0.3, rng) * signal.std()) * compute_phasor(
@@ -82,16 +87,13 @@ def _apply_channel(signal: Array, bandwidth: float, rng: np.random.Generator) ->
 
 
 def _apply_receiver(samples: Array, centre: float, bandwidth: float, rng: np.random.Generator) -> Array:
+    frame = samples[None]
     if rng.random() < 0.25:  # a channel filter, which may be narrower than the signal
-        size = fft.next_fast_len(len(samples))
-        distance = np.abs((fft.fftfreq(size) - centre + rng.normal(0, 0.05 * bandwidth) + 0.5) % 1 - 0.5)
-        gain = (
-            1 + np.minimum(distance / (bandwidth * draw_log_uniform(0.45, 2, rng)), 5) ** rng.uniform(8, 30)
-        ) ** -0.5
-        samples = fft.ifft(fft.fft(samples, size) * (gain + 3e-3).astype(np.float32))[: len(samples)]
-    if rng.random() < 0.25:
-        image, dc = (draw_log_uniform(0.005, 0.1, rng) * np.exp(2j * np.pi * rng.random()) for _ in range(2))
-        samples = add_iq_imbalance_and_dc(normalise_rms(samples), image, dc)
-    if rng.random() < 0.15:
-        samples = quantise_samples(normalise_rms(samples), draw_log_uniform(0.6, 20, rng), 8)
-    return samples.astype(np.complex64, copy=False)
+        centre, order = centre + rng.normal(0, 0.05 * bandwidth), rng.uniform(4, 15)
+        cutoff = bandwidth * draw_log_uniform(0.45, 2, rng)
+
+        def compute_response(frequency: Array) -> Array:
+            return compute_butterworth_gain(((frequency - centre + 0.5) % 1 - 0.5) / cutoff, order) + 3e-3
+
+        frame = filter_frames(frame, compute_response)
+    return apply_random_receiver(frame, 0.15, rng)[0].astype(np.complex64, copy=False)

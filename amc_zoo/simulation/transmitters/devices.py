@@ -20,6 +20,7 @@ from amc_zoo.dsp.modulations import (
     create_rings,
     find_modulation,
 )
+from amc_zoo.simulation.distributions import draw_log_uniform
 from amc_zoo.simulation.transmitters import symbol_patterns
 from amc_zoo.simulation.transmitters.analog import add_syllables, generate_speech, generate_tones, modulate_message
 from amc_zoo.simulation.transmitters.keyed import distort_fsk, generate_pulse_train, generate_shaped_fsk
@@ -56,11 +57,6 @@ class Transmission(NamedTuple):
     bandwidth: float
     pulse: tuple[float, float] | None = None
     times: Array | None = None
-
-
-def draw_log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
-    """Draw a value whose logarithm is uniform between those of `low` and `high`."""
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def draw_transmission(

@@ -9,8 +9,9 @@ import numpy as np
 
 from amc_zoo.dsp.arrays import compute_phasor
 from amc_zoo.dsp.modulations import Amplitude, ContinuousPhase, Frequency, Linear, find_modulation
+from amc_zoo.simulation.distributions import draw_log_uniform
 from amc_zoo.simulation.transmitters.analog import generate_speech, generate_tones, modulate_message
-from amc_zoo.simulation.transmitters.devices import Transmission, draw_log_uniform
+from amc_zoo.simulation.transmitters.devices import Transmission
 from amc_zoo.simulation.transmitters.waveforms import modulate_symbols
 
 _ROLLOFFS = (0.1, 0.15, 0.2, 0.25, 0.25, 0.3, 0.35, 0.35, 0.35, 0.35, 0.35, 0.35, 0.4, 0.5, 0.5, 0.7, 1.0)
