@@ -1,4 +1,4 @@
-"""The training loop of `base` and `embedded`. It runs on any Keras back end, and resumes."""
+"""The training loop of the presets. It runs on any Keras back end, and resumes."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,16 +7,16 @@ from typing import Any
 import keras
 import numpy as np
 from keras import ops
+from preset_recipes import Recipe
 from pretraining_frames import stream_batches
 
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.layers.synchronisation import SYMBOL_RATES, mark_maxima, rotate_phase
 from amc_zoo.models.backbone import CLOCK_LAYER, WAVEFORM_LAYER
-from amc_zoo.simulation.broad_conditions import BroadMixture
 
 _EPOCH_STEP_COUNT, _WARMUP_STEP_COUNT = 1000, 300
 _LEARNING_RATE, _WEIGHT_DECAY = 4e-3, 0.02
-_CLOCK_WEIGHT, _WAVEFORM_WEIGHT = 0.12, 0.3
+_LOSS_WEIGHTS = {"label": 1.0, "waveform": 0.3, "clock": 0.12}
 
 
 class RandomPhase(keras.layers.Layer):
@@ -51,14 +51,13 @@ def compute_clock_loss(clocks: Any, outputs: Any) -> Any:
 
 
 def create_training_model(classifier: keras.Model, step_count: int) -> keras.Model:
-    """Add the auxiliary outputs: the clock, and a classifier that makes the waveform branch sufficient alone."""
-    scores, lines = classifier.get_layer(CLOCK_LAYER).output
-    hidden = keras.layers.Dense(128, "relu")(classifier.get_layer(WAVEFORM_LAYER).output)
-    outputs = {
-        "label": classifier.get_layer("logits").output,
-        "waveform": keras.layers.Dense(classifier.output_shape[1])(hidden),
-        "clock": ops.concatenate([ops.expand_dims(scores, 1), lines], 1),
-    }
+    """The backbone gets two auxiliary outputs: its clock, and a classifier of its waveform branch alone."""
+    outputs = {"label": classifier.get_layer("logits").output}
+    if classifier.name == "backbone":
+        scores, lines = classifier.get_layer(CLOCK_LAYER).output
+        hidden = keras.layers.Dense(128, "relu")(classifier.get_layer(WAVEFORM_LAYER).output)
+        outputs["waveform"] = keras.layers.Dense(classifier.output_shape[1])(hidden)
+        outputs["clock"] = ops.concatenate([ops.expand_dims(scores, 1), lines], 1)
     iq = keras.Input(classifier.input_shape[1:], dtype="float16")
     model = keras.Model(iq, keras.Model(classifier.input, outputs)(RandomPhase()(iq)))
     schedule = keras.optimizers.schedules.CosineDecay(
@@ -69,25 +68,24 @@ def create_training_model(classifier: keras.Model, step_count: int) -> keras.Mod
         keras.optimizers.Muon(
             schedule, weight_decay=_WEIGHT_DECAY, exclude_layers=["logits", "line_weights"], global_clipnorm=2
         ),
-        {"label": cross_entropy, "waveform": cross_entropy, "clock": compute_clock_loss},
-        {"label": 1.0, "waveform": _WAVEFORM_WEIGHT, "clock": _CLOCK_WEIGHT},
-        {"label": ["accuracy"], "waveform": ["accuracy"]},
+        {name: compute_clock_loss if name == "clock" else cross_entropy for name in outputs},
+        {name: _LOSS_WEIGHTS[name] for name in outputs},
+        {name: ["accuracy"] for name in outputs if name != "clock"},
         jit_compile=True,
     )
     return model
 
 
-def pretrain_classifier(
-    classifier: keras.Model, mixture: BroadMixture, work_directory: Path, step_count: int, batch_size: int
-) -> None:
+def pretrain_classifier(classifier: keras.Model, recipe: Recipe, work_directory: Path) -> None:
     """Train `classifier` in place. `work_directory` gets a checkpoint and a row of `history.csv` for each epoch."""
+    step_count = recipe.step_count
     model, log_path = create_training_model(classifier, step_count), work_directory / "history.csv"
     work_directory.mkdir(parents=True, exist_ok=True)
     finished_epoch_count = len(log_path.read_text().splitlines()[1:]) if log_path.exists() else 0
 
     def generate_batches() -> Iterator[tuple[Array, dict[str, Array]]]:
-        for iq, labels, clocks in stream_batches(mixture, batch_size, finished_epoch_count * _EPOCH_STEP_COUNT):
-            yield iq, {"label": labels, "waveform": labels, "clock": clocks}
+        for iq, labels, clocks in stream_batches(recipe, finished_epoch_count * _EPOCH_STEP_COUNT):
+            yield iq, {name: clocks if name == "clock" else labels for name in model.output}
 
     model.optimizer.build(model.trainable_weights)
     model.fit(
