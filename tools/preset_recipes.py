@@ -57,7 +57,7 @@ class Recipe:
 
 
 RECIPES = {
-    "base": Recipe("backbone", [BroadMixture(_BASE_CLASSES)], 0, 100_000, 4096, 2),
+    "base": Recipe("backbone", [BroadMixture(_BASE_CLASSES)], 0, 10_000, 384, 2),
     "embedded": Recipe(
         "compact",
         [
@@ -65,8 +65,8 @@ RECIPES = {
             BroadMixture(_EMBEDDED_CLASSES.split(), 128, (4, 16), range(4, 32, 2), 0.06, 0.05),
         ],
         0.3,
-        60_000,
-        1024,
+        20_000,
+        256,
         4,
     ),
     "general": Recipe("general", [Mixture(_GENERAL_CLASSES, 1024)], 0.8, 60_000, 128, 16),

@@ -12,9 +12,10 @@ from pretraining_frames import stream_batches
 
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.layers.synchronisation import SYMBOL_RATES, mark_maxima, rotate_phase
-from amc_zoo.models.backbone import CLOCK_LAYER, WAVEFORM_LAYER
+from amc_zoo.models.backbone import CLOCK_LAYER, WAVEFORM_LAYER, is_backbone
 
-_EPOCH_STEP_COUNT, _WARMUP_STEP_COUNT = 1000, 300
+HISTORY_FILE = "history.csv"
+_EPOCH_STEP_COUNT, _WARMUP_STEP_COUNT = 250, 100
 _LEARNING_RATE, _WEIGHT_DECAY = 4e-3, 0.02
 _LOSS_WEIGHTS = {"label": 1.0, "waveform": 0.3, "clock": 0.12}
 
@@ -53,7 +54,7 @@ def compute_clock_loss(clocks: Any, outputs: Any) -> Any:
 def create_training_model(classifier: keras.Model, step_count: int) -> keras.Model:
     """The backbone gets two auxiliary outputs: its clock, and a classifier of its waveform branch alone."""
     outputs = {"label": classifier.get_layer("logits").output}
-    if classifier.name == "backbone":
+    if is_backbone(classifier):
         scores, lines = classifier.get_layer(CLOCK_LAYER).output
         hidden = keras.layers.Dense(128, "relu")(classifier.get_layer(WAVEFORM_LAYER).output)
         outputs["waveform"] = keras.layers.Dense(classifier.output_shape[1])(hidden)
@@ -79,7 +80,7 @@ def create_training_model(classifier: keras.Model, step_count: int) -> keras.Mod
 def pretrain_classifier(classifier: keras.Model, recipe: Recipe, work_directory: Path) -> None:
     """Train `classifier` in place. `work_directory` gets a checkpoint and a row of `history.csv` for each epoch."""
     step_count = recipe.step_count
-    model, log_path = create_training_model(classifier, step_count), work_directory / "history.csv"
+    model, log_path = create_training_model(classifier, step_count), work_directory / HISTORY_FILE
     work_directory.mkdir(parents=True, exist_ok=True)
     finished_epoch_count = len(log_path.read_text().splitlines()[1:]) if log_path.exists() else 0
 

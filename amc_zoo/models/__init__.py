@@ -20,6 +20,7 @@ from amc_zoo.models.mcnet import mcnet
 from amc_zoo.models.multimodal_cnn import multimodal_cnn
 from amc_zoo.models.pet_cgdnn import pet_cgdnn
 from amc_zoo.models.prediction import Predictor
+from amc_zoo.models.pretrained import from_preset
 from amc_zoo.models.resnet import resnet
 from amc_zoo.models.snr_cldnn import snr_cldnn
 from amc_zoo.models.snr_cnn import snr_cnn
@@ -28,7 +29,6 @@ from amc_zoo.models.tiny import tiny
 from amc_zoo.models.ulcnn import ulcnn
 from amc_zoo.models.user_model import from_keras
 from amc_zoo.models.vt_cnn2 import vt_cnn2
-from amc_zoo.runs.run import PRESETS
 
 __all__ = ["ARCHITECTURES", "Predictor", "build", "class_names", "from_keras", "from_preset", "mark_features"]
 
@@ -63,11 +63,6 @@ def list_architecture_options(name: str) -> dict[str, Any]:
     """Return an architecture's options and their defaults."""
     parameters = list(inspect.signature(find_architecture(name)).parameters.values())[1:]
     return {parameter.name: parameter.default for parameter in parameters}
-
-
-def from_preset(name: str) -> keras.Model:
-    """Load a pretrained classifier. `general` takes 1024 samples and `embedded` 128, at 8 samples per symbol."""
-    return load_classifier(find_entry(PRESETS, name, "preset"))
 
 
 def build(

@@ -1,5 +1,6 @@
 """The network of the preset `base`. It needs far more training than a run has, so it is not in the registry."""
 
+import keras
 from keras import layers
 
 from amc_zoo.errors import InputError
@@ -54,3 +55,8 @@ def _encode_steps(centred: Tensor) -> Tensor:
         hidden = layers.Dense(_CHANNEL_COUNT, "relu")(ChannelShift()(steps))
         steps = layers.Add()([steps, layers.Dense(_CHANNEL_COUNT, kernel_initializer="zeros")(hidden)])
     return steps
+
+
+def is_backbone(classifier: keras.Model) -> bool:
+    """Return whether a classifier is the preset `base`, or was trained from it."""
+    return any(isinstance(layer, SymbolClock) for layer in classifier.layers)

@@ -10,8 +10,11 @@ import numpy as np
 from amc_zoo.atomic_io import read_json
 from amc_zoo.dsp.arrays import Array, to_iq
 from amc_zoo.errors import InputError
+from amc_zoo.simulation.broad_conditions import BroadMixture
 from amc_zoo.simulation.conditions import Mixture
 from amc_zoo.simulation.radioml_conditions import RadiomlMixture
+
+type SimulatorConfig = Mixture | RadiomlMixture | BroadMixture
 
 FORMAT_VERSION = 1
 METADATA_FILE, MODEL_FILE, CALIBRATION_FILE, REPORT_FILE = "run.json", "model.keras", "calibration.npy", "report.html"
@@ -69,10 +72,12 @@ class Run:
         return self.metadata.get("samples_per_symbol")
 
     @property
-    def mixture(self) -> Mixture | RadiomlMixture | None:
+    def mixture(self) -> SimulatorConfig | None:
         """The simulator config of a preset, or of a run that was adapted from one."""
         if not (config := self.metadata.get("simulator")):
             return None
+        if "max_carrier_offset" in config:
+            return BroadMixture(**config)
         return RadiomlMixture(**config) if "generator_fraction" in config else Mixture(**config)
 
     @property

@@ -8,9 +8,7 @@ import numpy as np
 from amc_zoo.datasets import Frames
 from amc_zoo.datasets.frames import concatenate_chunks
 from amc_zoo.dsp.arrays import Array
-from amc_zoo.runs import Run
-from amc_zoo.simulation.conditions import Mixture
-from amc_zoo.simulation.radioml_conditions import RadiomlMixture
+from amc_zoo.runs.run import Run, SimulatorConfig
 from amc_zoo.training.inputs import InputConfig, TrainingData
 
 _SOURCE_SAMPLE_COUNT, _TARGET_SAMPLE_COUNT = 2**23, 2**21
@@ -28,7 +26,7 @@ def load_preset_data(
     config = replace(
         config, cutting=replace(config.cutting, find=config.cutting.find is not False, keeps_predicted=True)
     )
-    config = config.match_model(mixture.frame_length, [mixture.samples_per_symbol])
+    config = config.match_model(mixture.frame_length, preset.samples_per_symbol)
     recording_ids: list[int] = []
     measured_snrs: list[float] = []
 
@@ -58,7 +56,7 @@ def _balance_recordings(frames: Frames, recording_ids: Array, rng: np.random.Gen
     return frames[np.concatenate(rows)]
 
 
-def _simulate_source(mixture: Mixture | RadiomlMixture, snrs: list[float], name: str, seed: int) -> Frames:
+def _simulate_source(mixture: SimulatorConfig, snrs: list[float], name: str, seed: int) -> Frames:
     if snrs:
         quantiles = np.quantile(snrs, np.linspace(0, 1, len(mixture.snrs))).clip(min(mixture.snrs), max(mixture.snrs))
         mixture = replace(mixture, snrs=[*mixture.snrs, *quantiles])
