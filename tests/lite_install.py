@@ -26,6 +26,10 @@ with tempfile.TemporaryDirectory() as directory:
         json.loads(run_command("classify capture.cf32 --json --annotate --plot a.png").stdout)["modulation"] == "2FSK"
     )
     assert Path(directory, "a.png").exists() and Path(directory, "capture.sigmf-meta").exists()
+    Path(directory, "devices/remote").mkdir(parents=True)
+    samples.astype("c8").tofile(Path(directory, "devices/remote/a_250k.cf32"))
+    assert run_command("enrol devices -o devices.json").returncode == 0
+    assert json.loads(run_command("classify devices --devices devices.json --json").stdout)["device"] == "remote"
     assert json.loads(run_command("evaluate embedded frames.npz --json").stdout)["accuracy"] > 0.9
     assert len(run_command("predict embedded frames.npz").stdout.splitlines()) == 101
     for arguments in (

@@ -7,6 +7,7 @@ import inspect
 import re
 import runpy
 import shlex
+import shutil
 from operator import attrgetter
 from pathlib import Path
 
@@ -39,11 +40,15 @@ def reduced_training_steps(monkeypatch, tmp_path, signal_factory, reduced_sample
     monkeypatch.chdir(tmp_path)
     samples = signal_factory.create_recording(30_000, (signal_factory.create_burst("2FSK"), 9000, 0.2))
     (samples.view("f4") * 90 + 128).astype("u1").tofile("capture_433.92M_250k.cu8")
+    Path("devices/doorbell").mkdir(parents=True)
+    shutil.copy("capture_433.92M_250k.cu8", "devices/doorbell")
     assert not str(tfds.builder("mmda_dataset_a").data_dir).startswith(str(Path.home() / "tensorflow_datasets"))
 
 
 @pytest.mark.parametrize(("language", "code"), BLOCKS)
 def test_example_runs(language, code, reduced_training_steps, run_command):
+    if "read_devices" in code:  # its page has written this file in an earlier block
+        run_command("enrol", "devices", "-o", "devices.json")
     if language == "python":
         exec(code, {})
         return

@@ -11,7 +11,20 @@ from collections.abc import Callable
 
 import typer
 
-from amc_zoo.cli import adapt, benchmark, classify, compare, evaluate, export, listing, predict, prepare, train, tune
+from amc_zoo.cli import (
+    adapt,
+    benchmark,
+    classify,
+    compare,
+    enrol,
+    evaluate,
+    export,
+    listing,
+    predict,
+    prepare,
+    train,
+    tune,
+)
 from amc_zoo.cli.settings_help import SettingsCommand
 from amc_zoo.errors import InputError, format_error, is_storage_error
 
@@ -25,6 +38,7 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, Callable[..., None]] = {
     "classify": classify.classify_recordings,
+    "enrol": enrol.enrol_devices,
     "adapt": adapt.adapt_classifier,
     "train": train.train_classifier,
     "evaluate": evaluate.evaluate_classifier,

@@ -4,6 +4,7 @@ import math
 import os
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -16,7 +17,15 @@ from amc_zoo.cli import options
 from amc_zoo.cli.signal_tables import format_json, format_table, print_stream
 from amc_zoo.cli.termination import defer_termination
 from amc_zoo.errors import InputError, format_error, report_read_errors
-from amc_zoo.inference import ClassifiedSignal, Emitter, Selection, classify_recording, group_emitters, open_classifier
+from amc_zoo.inference import (
+    ClassifiedSignal,
+    Emitter,
+    Selection,
+    classify_recording,
+    identify_emitters,
+    open_classifier,
+    read_devices,
+)
 from amc_zoo.recordings import Recording, open_recording
 from amc_zoo.recordings.directories import list_files
 from amc_zoo.recordings.parallel import map_in_processes
@@ -34,6 +43,13 @@ def classify_recordings(
     ] = False,
     sample_format: options.SampleFormat = None,
     rate: options.Rate = None,
+    frequency: Annotated[
+        str | None,
+        Option(metavar="HZ", help="Set the centre frequency, such as 433.92M.  [default: by header or name]"),
+    ] = None,
+    devices: Annotated[
+        Path | None, Option(metavar="FILE.json", help="Name the devices that `amc-zoo enrol` wrote to this file.")
+    ] = None,
     annotate: Annotated[
         bool, Option("--annotate", help="Add the signals to each recording's .sigmf-meta file.")
     ] = False,
@@ -65,6 +81,8 @@ def classify_recordings(
         min_confidence,
     )
     classifier, sample_rate, failures = open_classifier(model, class_shares), options.parse_rate(rate), []
+    centre_frequency = options.parse_frequency(frequency)
+    signatures = read_devices(devices) if devices else []
     paths: list[str] = []
     for name in recordings:
         try:
@@ -82,13 +100,15 @@ def classify_recordings(
                 recording = open_recording(path, sample_format, sample_rate)
                 outputs = _Outputs(annotate, plot_paths.get(path), extract, stems[path], overwrite)
                 outputs.validate_for(recording)
+                if centre_frequency:
+                    recording = _set_frequency(recording, centre_frequency, annotate)
                 results = classify_recording(recording, classifier, selection)
                 if recording.length is None:
                     with defer_termination(recording.end_stream):
                         print_stream(results, recording, as_json)
                     return text, None
                 signals = sorted(results, key=lambda signal: signal.start)
-                emitters = group_emitters(signals)
+                emitters = identify_emitters(signals, recording, signatures, selection)
                 text = (
                     format_json(recording, signals, emitters) if as_json else format_table(recording, emitters)
                 ) + "\n"
@@ -145,6 +165,17 @@ class _Outputs(NamedTuple):
             from amc_zoo.evaluation.spectrogram_plot import plot_signals
 
             plot_signals(recording, signals, emitters, self.plot_path, self.overwrite)
+
+
+def _set_frequency(recording: Recording, frequency: float, annotate: bool) -> Recording:
+    if recording.retunes:
+        raise InputError(f"{recording.name} has several centre frequencies, which --frequency cannot replace")
+    if annotate and frequency != recording.frequency:
+        from amc_zoo.inference.annotations import get_metadata_path
+
+        if (path := get_metadata_path(recording)).exists():  # its annotations' edges are radio frequencies
+            raise InputError(f"--annotate cannot change the core:frequency of {path}; edit it, or omit --frequency")
+    return replace(recording, frequency=frequency)
 
 
 def _assign_stems(paths: list[str], includes_parent: bool) -> dict[str, str]:

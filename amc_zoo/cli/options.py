@@ -123,6 +123,20 @@ def parse_rate(text: str | None) -> float | None:
     return parse_quantity(text, "--rate", "samples per second, such as 250k or 2.4M", "hz|sps|s/s", is_signed=False)
 
 
+def parse_frequency(text: str | None) -> float | None:
+    """Parse a centre frequency with an optional SI prefix and unit.
+
+    >>> parse_frequency("433.92 MHz"), parse_frequency("1.09G")
+    (433920000.0, 1090000000.0)
+    """
+    if text is None:
+        return None
+    meaning = "a positive frequency in Hz, such as 433.92M"
+    if not (frequency := parse_quantity(text, "--frequency", meaning, "hz", is_signed=False)):
+        raise InputError(f"--frequency takes {meaning}; got {text!r}")
+    return frequency
+
+
 def parse_quantity(text: str, option: str, meaning: str, units: str, is_signed: bool = True) -> float:
     """Parse a number with an optional SI prefix and one of `units`. For seconds, the prefix m is milli.
 

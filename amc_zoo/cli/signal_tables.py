@@ -16,6 +16,7 @@ def format_json(recording: Recording, signals: Sequence[ClassifiedSignal], emitt
         {
             "file": recording.name,
             "modulation": emitters[0].modulation if emitters else None,
+            "device": emitters[0].device if emitters else None,
             "sample_rate": recording.rate,
             "centre_frequency": recording.frequency,
             "signals": list(map(vars, signals)),
@@ -30,12 +31,19 @@ def format_table(recording: Recording, emitters: Sequence[Emitter]) -> str:
         return f"{recording.name}: no signal"
     units = "" if recording.rate else " (no sample rate known: in samples, and cycles per sample)"
     rows = [
-        {"emitter": str(number), "bursts": str(emitter.burst_count), **_format_cells(emitter, recording.rate)}
+        {
+            "emitter": str(number),
+            "bursts": str(emitter.burst_count),
+            **_format_cells(emitter, recording.rate),
+            "device": emitter.device or "",
+            "consistent with": ", ".join(emitter.protocols),
+        }
         for number, emitter in enumerate(emitters, 1)
     ]
     columns = {heading: cells for heading in rows[0] if any(cells := [row[heading] for row in rows])}
     table = tabulate(columns, "keys", disable_numparse=True, stralign="right")
-    return f"{recording.name}: {emitters[0].modulation}{units}\n{table}\n"
+    device = f", {emitters[0].device}" if emitters[0].device else ""
+    return f"{recording.name}: {emitters[0].modulation}{device}{units}\n{table}\n"
 
 
 def print_stream(signals: Iterable[ClassifiedSignal], recording: Recording, as_json: bool) -> None:
@@ -48,12 +56,14 @@ def print_stream(signals: Iterable[ClassifiedSignal], recording: Recording, as_j
         print(json.dumps(asdict(signal)) if as_json else row, flush=True)
 
 
+def format_value(value: float | None) -> str:
+    """Format a measurement with at least three significant digits."""
+    return "" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
 def _format_cells(signal: ClassifiedSignal | Emitter, rate: float | None) -> dict[str, str]:
     def format_time(samples: int) -> str:
         return f"{samples / rate:.4f}" if rate else str(samples)
-
-    def format_value(value: float | None) -> str:
-        return "" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
     seconds, hertz, baud, microseconds = (" (s)", " (Hz)", " (Bd)", " (µs)") if rate else [""] * 4
     return {

@@ -2,7 +2,9 @@
 
 from amc_zoo.inference.classification import ClassifiedSignal, classify_recording
 from amc_zoo.inference.classifiers import Classifier, open_classifier
+from amc_zoo.inference.devices import read_devices
 from amc_zoo.inference.emitters import Emitter, group_emitters
+from amc_zoo.inference.identification import identify_emitters
 from amc_zoo.inference.litert import LiteClassifier
 from amc_zoo.inference.selection import Selection
 
@@ -14,5 +16,7 @@ __all__ = [
     "Selection",
     "classify_recording",
     "group_emitters",
+    "identify_emitters",
     "open_classifier",
+    "read_devices",
 ]

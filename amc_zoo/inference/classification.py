@@ -1,20 +1,31 @@
 """Classification of each signal of a recording, from many of its frames."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from amc_zoo.dsp.arrays import Array, to_iq
+from amc_zoo.dsp.downconversion import Baseband
 from amc_zoo.dsp.estimation.keying import measure_fsk, measure_shortest_pulse, measure_staggered_rate
 from amc_zoo.dsp.estimation.spectral_lines import has_cyclic_prefix
-from amc_zoo.dsp.modulations import CARRIER, OFDM, UNKNOWN, get_family, normalise_class_name
+from amc_zoo.dsp.modulations import (
+    CARRIER,
+    CHIRP,
+    OFDM,
+    UNKNOWN,
+    get_family,
+    get_parent_class_key,
+    normalise_class_name,
+)
 from amc_zoo.errors import InputError
-from amc_zoo.inference.classifiers import Classifier
+from amc_zoo.inference.classifiers import Classifier, open_classifier
 from amc_zoo.inference.pooling import pool_frame_probabilities
 from amc_zoo.inference.selection import Selection, detect_selected_signals
 from amc_zoo.recordings import DetectedSignal, FramingConfig, Recording
 from amc_zoo.recordings.detection.detector import MIN_RECORDING_LENGTH
+from amc_zoo.recordings.detection.measurement import extract_frames
 from amc_zoo.recordings.framing_config import select_samples_per_symbol
 
 _POOLED_SAMPLE_COUNT, _FIRST_SAMPLE_COUNT = 12 * 1024, 2 * 1024
@@ -23,6 +34,7 @@ _MAX_CARRIER_BANDWIDTH = 0.02  # cycles per sample
 # A weaker signal with no symbol rate and no likely class cannot be told from a change in the noise.
 _MIN_UNKNOWN_SNR_DB, _MIN_WEAK_CONFIDENCE = 6, 0.7
 _FSK_LEVEL_COUNTS = {"4FSK": 4, "MFSK": 0}  # the others have 2
+_KEYS_WITHOUT_FAMILY = {get_parent_class_key(name) for name in (CARRIER, CHIRP, OFDM, UNKNOWN)}
 
 
 @dataclass(frozen=True)
@@ -62,18 +74,38 @@ def classify_recording(
         raise InputError(f"{recording.name} has {recording.length} samples; at least {MIN_RECORDING_LENGTH} are needed")
     selection, sample_rate = selection or Selection(), recording.rate or 1.0
     selection.validate_for(recording)
-    framing = FramingConfig(
+    framing = create_framing(classifier, selection.symbol_rate and selection.symbol_rate / sample_rate)
+    for signal in detect_selected_signals(recording, framing, selection):
+        result = classify_signal(signal, classifier, sample_rate, bool(framing.symbol_rate))
+        if is_reported(result, signal, selection):
+            yield result
+
+
+def create_framing(classifier: Classifier, symbol_rate: float | None = None) -> FramingConfig:
+    """Describe the frames of a classifier. `symbol_rate`, in symbols per sample, replaces the estimates."""
+    return FramingConfig(
         classifier.frame_length,
         select_samples_per_symbol(classifier.samples_per_symbol),
         max(_POOLED_SAMPLE_COUNT // classifier.frame_length, 4),
-        selection.symbol_rate and selection.symbol_rate / sample_rate,
+        symbol_rate,
     )
-    for signal in detect_selected_signals(recording, framing, selection):
-        result = classify_signal(signal, classifier, sample_rate, bool(framing.symbol_rate))
-        is_unclear = result.modulation == UNKNOWN or result.confidence < _MIN_WEAK_CONFIDENCE
-        is_noise = is_unclear and result.snr_db < _MIN_UNKNOWN_SNR_DB and not signal.symbol_rate and not selection.band
-        if not is_noise and result.confidence >= selection.min_confidence and result.snr_db >= selection.min_snr_db:
-            yield result
+
+
+def is_reported(result: ClassifiedSignal, signal: DetectedSignal, selection: Selection) -> bool:
+    """Return whether the result of a signal differs from noise, and reaches the minimums of `selection`."""
+    is_unclear = result.modulation == UNKNOWN or result.confidence < _MIN_WEAK_CONFIDENCE
+    is_noise = is_unclear and result.snr_db < _MIN_UNKNOWN_SNR_DB and not signal.symbol_rate and not selection.band
+    return not is_noise and result.confidence >= selection.min_confidence and result.snr_db >= selection.min_snr_db
+
+
+def is_custom_class(name: str) -> bool:
+    """Return whether a class is a user's own, such as a device's name, and so does not state a modulation."""
+    return get_family(name) is None and get_parent_class_key(name) not in _KEYS_WITHOUT_FAMILY
+
+
+@cache
+def _open_default_classifier() -> Classifier:
+    return open_classifier("general")
 
 
 def classify_signal(
@@ -89,11 +121,13 @@ def classify_signal(
             name, runner_up = UNKNOWN, CARRIER
         elif _lacks_symbol_rate(name, signal):
             name, runner_up = UNKNOWN, name
-    symbol_rate, deviation, shortest_pulse = _measure_parameters(name, signal)
-    symbol_rate = signal.symbol_rate if is_rate_given and get_family(name) not in (None, "analog") else symbol_rate
+    modulation = _predict_modulation(signal, classifier) if is_custom_class(name) else name
+    family = get_family(modulation)
+    symbol_rate, deviation, shortest_pulse = _measure_parameters(modulation, signal)
+    symbol_rate = signal.symbol_rate if is_rate_given and family not in (None, "analog") else symbol_rate
     return ClassifiedSignal(
         name,
-        get_family(name),
+        family,
         round(confidence, 3),
         runner_up,
         int(signal.start),
@@ -106,6 +140,17 @@ def classify_signal(
         round_value(deviation * sample_rate, 4) if deviation else None,
         round_value(shortest_pulse / sample_rate, 4) if shortest_pulse else None,
     )
+
+
+def _predict_modulation(signal: DetectedSignal, classifier: Classifier) -> str:
+    """Return the default classifier's class for a signal that was framed for `classifier`."""
+    assert signal.resampled is not None
+    default_classifier = _open_default_classifier()
+    framing, samples = create_framing(default_classifier), signal.resampled
+    if (ratio := framing.samples_per_symbol / select_samples_per_symbol(classifier.samples_per_symbol)) != 1:
+        samples = Baseband(samples, 0, (-0.5, 0.5)).downconvert_band(0, 0.45, ratio).samples
+    signal = replace(signal, frames=extract_frames(samples, framing))
+    return default_classifier.classes[_compute_probabilities(signal, default_classifier).argmax()]
 
 
 def _compute_probabilities(signal: DetectedSignal, classifier: Classifier) -> Array:

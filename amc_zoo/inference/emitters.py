@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amc_zoo.dsp.modulations import CARRIER, UNKNOWN, get_family
+from amc_zoo.dsp.modulations import CARRIER, UNKNOWN
 from amc_zoo.inference.classification import ClassifiedSignal, round_value
 
 _MAX_BANDWIDTH_RATIO, _MAX_POWER_RATIO, _MAX_RATE_RATIO = 2.5, 10, 1.1
@@ -24,6 +24,7 @@ class Emitter:
         signal_indices: of its bursts, in the list that was grouped.
         start, length: from the first burst's start to the last one's end.
         energy: the total.
+        device, protocols: set by `identify_emitters`.
     """
 
     modulation: str
@@ -41,6 +42,8 @@ class Emitter:
     energy: float
     deviation: float | None
     shortest_pulse: float | None
+    device: str | None = None
+    protocols: tuple[str, ...] = ()
 
 
 def group_emitters(signals: Sequence[ClassifiedSignal]) -> list[Emitter]:
@@ -60,6 +63,13 @@ def group_emitters(signals: Sequence[ClassifiedSignal]) -> list[Emitter]:
     return sorted(
         emitters, key=lambda e: -e.energy * (_UNMODULATED_WEIGHT if e.modulation in (CARRIER, UNKNOWN) else 1)
     )
+
+
+def select_weighted_median(values: Sequence[float], weights: Sequence[int]) -> float:
+    """Select the lowest value at which the cumulative weight reaches half of the total."""
+    order = np.argsort(values)
+    cumulative = np.cumsum(np.take(weights, order))
+    return values[order[cumulative.searchsorted(cumulative[-1] / 2)]]
 
 
 def _is_same_emitter(first: ClassifiedSignal, second: ClassifiedSignal) -> bool:
@@ -97,16 +107,17 @@ def _create_emitter(signals: Sequence[ClassifiedSignal], indices: list[int]) -> 
     agreeing = [signal for signal in members if signal.modulation == name]
 
     def select_median(field: str) -> float | None:
-        values = sorted((value, s.length) for s in agreeing if (value := getattr(s, field)) is not None)
-        weights = np.cumsum([length for _, length in values])
-        return values[int(weights.searchsorted(weights[-1] / 2))][0] if values else None
+        measured = [signal for signal in agreeing if getattr(signal, field) is not None]
+        values = [getattr(signal, field) for signal in measured]
+        return select_weighted_median(values, [signal.length for signal in measured]) if values else None
 
+    strongest = max(agreeing, key=lambda signal: signal.energy)
     start = min(signal.start for signal in members)
     return Emitter(
         name,
-        get_family(name),
+        strongest.family,
         round(votes[name] / sum(signal.length for signal in members), 3),
-        others[0] if others else max(agreeing, key=lambda signal: signal.energy).runner_up,
+        others[0] if others else strongest.runner_up,
         len(members),
         tuple(indices),
         start,

@@ -50,6 +50,11 @@ class Selection:
         if self.symbol_rate and self.symbol_rate > rate:
             raise InputError(f"the symbol rate {self.symbol_rate:g} exceeds the sample rate of {recording.name}{hint}")
 
+    def get_interval(self, recording: Recording) -> tuple[float, float]:
+        """Return the start and stop of the search, in samples. The stop of a stream may be infinite."""
+        start, stop = (value * (recording.rate or 1) for value in self.time or (0, inf))
+        return start, min(stop, recording.length or inf)
+
     def get_band(self, recording: Recording) -> tuple[float, float] | None:
         """Return the band in the recording's cycles per sample."""
         if not self.band:
@@ -70,7 +75,7 @@ def detect_selected_signals(
     recording: Recording, framing: FramingConfig, selection: Selection
 ) -> Iterator[DetectedSignal]:
     """Yield the signals in the selection's band and time, with their times in the recording."""
-    first, last = (value * (recording.rate or 1) for value in selection.time or (0, inf))
+    first, last = selection.get_interval(recording)
     for start, stop in recording.split_at_retunes(round(first), round(last) if isfinite(last) else None):
         if recording.length is None:  # a stream cannot seek
             for _ in recording.read_blocks(0, start):

@@ -4,6 +4,7 @@ A case is a command line with one option in brackets, and runs with and without 
 generation are replaced by functions that record their arguments.
 """
 
+import json
 import re
 import shutil
 import zlib
@@ -21,6 +22,7 @@ TRAIN, PRESET = "train frames.npz -o out", "tiny_sim_rml2016"
 ADAPT, TUNE, COMPARE = (f"{name} frames.npz frames.npz -o out" for name in ("adapt", "tune", "compare"))
 BENCHMARK, CLASSIFY = "benchmark dataset-b -o out", "classify burst.cf32 --model embedded"
 EVALUATE, PREDICT = (f"{name} {PRESET} frames.npz" for name in ("evaluate", "predict"))
+ENROL = "enrol devices -o out.json"
 READERS = TRAIN, ADAPT, TUNE, COMPARE, EVALUATE
 
 
@@ -54,6 +56,11 @@ EFFECTIVE = [
     *create_cases([EVALUATE, CLASSIFY], "--json"),
     *create_cases([CLASSIFY], "--format cs16", "--rate 1M", "--band 0.1:0.3", "--time 0:12000", "--symbol-rate 0.1"),
     *create_cases([CLASSIFY], "--min-snr 99", "--min-confidence 1", "--annotate", "--extract out", "--plot out.png"),
+    *create_cases([f"{CLASSIFY} --json"], "--frequency 433.92M"),
+    *create_cases([f"{CLASSIFY} --rate 1M"], "--devices devices.json"),
+    *create_cases([f"{ENROL} --rate 1M"], "--format cs16"),
+    *create_cases([ENROL], "--rate 1M"),
+    *create_cases(["enrol devices --rate 1M -o existing.png"], "--overwrite"),
     *create_cases([f"{CLASSIFY} --plot existing.png"], "--overwrite"),
     *create_cases(["classify burst.cf32"], "--model embedded"),
     *create_cases([f"export {PRESET} -o out"], "--format tflite-int8", "--overwrite", "--no-class-shares"),
@@ -101,6 +108,10 @@ def input_directory(tmp_path_factory, simulate_frames, save_frames, signal_facto
         samples.tofile(directory / "recordings" / name / "a.cf32")
     burst = signal_factory.create_burst("QPSK")
     signal_factory.create_recording(30_000, (burst, 9000, 0.2), noise=0.5).tofile(directory / "burst.cf32")
+    (directory / "devices/modem").mkdir(parents=True)
+    shutil.copy(directory / "burst.cf32", directory / "devices/modem")
+    signature = {"modulations": ["PSK"], "symbol_rate": [50_000, 50_000]}
+    (directory / "devices.json").write_text(json.dumps({"format_version": 1, "devices": {"modem": [signature]}}))
     for suffix in ("tflite", "json"):
         shutil.copy(Path(__file__).parents[2] / f"amc_zoo/presets/embedded/model.{suffix}", directory)
     (directory / "existing").mkdir()

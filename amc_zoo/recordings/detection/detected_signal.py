@@ -19,6 +19,7 @@ class DetectedSignal:
         frames: complex64 (count, length), centred, resampled and of unit RMS; none for a bare carrier.
         samples, sample_step: a centred excerpt of unit RMS, and the recording's samples per sample of it.
         tone_fraction: of a bare carrier, the fraction of its power that one tone explains.
+        resampled: the consecutive samples from which the frames were cut, for a model with another frame length.
     """
 
     start: int
@@ -33,6 +34,7 @@ class DetectedSignal:
     samples: Array
     sample_step: float
     tone_fraction: float = 0.0
+    resampled: Array | None = None
 
     @property
     def energy(self) -> float:

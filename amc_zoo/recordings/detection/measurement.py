@@ -115,10 +115,9 @@ def measure_signal(
         signal = replace(signal, centre=(zoomed.centre + centre / zoomed.step + 0.5) % 1 - 0.5)
     ratio = framing.samples_per_symbol * nominal * zoomed.step / narrow.step
     excerpt = zoomed.slice_samples(0, int(max(framing.max_frame_count * framing.length, 2**14) / ratio))
-    frames = _extract_frames(
-        excerpt.downconvert_band(centre, _FRAME_HALF_WIDTH * band.width, ratio, _RATE_TOLERANCE).samples, framing
-    )
-    return replace(signal, symbol_rate=symbol_rate and symbol_rate / narrow.step, frames=frames)
+    resampled = excerpt.downconvert_band(centre, _FRAME_HALF_WIDTH * band.width, ratio, _RATE_TOLERANCE).samples
+    frames = extract_frames(resampled, framing)
+    return replace(signal, symbol_rate=symbol_rate and symbol_rate / narrow.step, frames=frames, resampled=resampled)
 
 
 def _tune_to_signal(
@@ -188,7 +187,7 @@ def _is_modulated(
     return is_structured(signal.samples, _WORKING_WIDTH, signal.bandwidth > 0.7)
 
 
-def _extract_frames(samples: Array, framing: FramingConfig) -> Array:
+def extract_frames(samples: Array, framing: FramingConfig) -> Array:
     """Return frames that cover the samples, and may overlap. A short burst is repeated at symbol boundaries."""
     if len(samples) < framing.length:
         complete = round(len(samples) // framing.samples_per_symbol * framing.samples_per_symbol)
