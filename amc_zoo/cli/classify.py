@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 from threadpoolctl import threadpool_limits
@@ -14,13 +14,14 @@ from typer import Argument, Option
 
 from amc_zoo.atomic_io import TrackedDirectory
 from amc_zoo.cli import options
-from amc_zoo.cli.signal_tables import format_json, format_table, print_stream
-from amc_zoo.cli.termination import defer_termination
+from amc_zoo.cli.classify_stream import print_stream
+from amc_zoo.cli.signal_tables import format_json, format_table
 from amc_zoo.errors import InputError, format_error, report_read_errors
 from amc_zoo.inference import (
     ClassifiedSignal,
     Emitter,
     Selection,
+    StreamClassifier,
     classify_recording,
     identify_emitters,
     open_classifier,
@@ -29,6 +30,9 @@ from amc_zoo.inference import (
 from amc_zoo.recordings import Recording, open_recording
 from amc_zoo.recordings.directories import list_files
 from amc_zoo.recordings.parallel import map_in_processes
+
+if TYPE_CHECKING:
+    from amc_zoo.inference.stream_extraction import StreamExtractor
 
 
 def classify_recordings(
@@ -58,7 +62,10 @@ def classify_recordings(
         Option(metavar="PATH", help="Write a spectrogram, and each emitter's evidence: a .png file, or a directory."),
     ] = None,
     extract: Annotated[
-        Path | None, Option(metavar="DIRECTORY", help="Write each emitter as SigMF, centred and decimated.")
+        Path | None,
+        Option(
+            metavar="DIRECTORY", help="Write each emitter, or each signal of a stream, as SigMF, centred and decimated."
+        ),
     ] = None,
     band: Annotated[str | None, Option(metavar="LOW:HIGH", help="Take only this band, in Hz, as one channel.")] = None,
     time: Annotated[str | None, Option(metavar="START:STOP", help="Search only this interval, in seconds.")] = None,
@@ -102,12 +109,13 @@ def classify_recordings(
                 outputs.validate_for(recording)
                 if centre_frequency:
                     recording = _set_frequency(recording, centre_frequency, annotate)
-                results = classify_recording(recording, classifier, selection)
                 if recording.length is None:
-                    with defer_termination(recording.end_stream):
-                        print_stream(results, recording, as_json)
+                    stream = StreamClassifier(
+                        recording.rate, classifier, selection, recording.frequency, signatures, report_starts=True
+                    )
+                    print_stream(recording, stream, outputs.create_extractor(recording), as_json)
                     return text, None
-                signals = sorted(results, key=lambda signal: signal.start)
+                signals = sorted(classify_recording(recording, classifier, selection), key=lambda signal: signal.start)
                 emitters = identify_emitters(signals, recording, signatures, selection)
                 text = (
                     format_json(recording, signals, emitters) if as_json else format_table(recording, emitters)
@@ -145,8 +153,18 @@ class _Outputs(NamedTuple):
             from amc_zoo.inference.annotations import get_metadata_path
 
             get_metadata_path(recording)
-        if recording.length is None and (self.plot_path or self.extract_directory):
-            raise InputError(f"--plot and --extract cannot read the stream {recording.name} a second time")
+        if self.extract_directory and self.extract_directory.is_file():
+            raise InputError(f"--extract takes a directory; {self.extract_directory} is a file")
+        if recording.length is None and self.plot_path:
+            raise InputError(f"--plot cannot read the stream {recording.name} a second time")
+
+    def create_extractor(self, recording: Recording) -> StreamExtractor | None:
+        if not self.extract_directory:
+            return None
+        from amc_zoo.inference.stream_extraction import StreamExtractor
+
+        directory = TrackedDirectory(self.extract_directory, self.overwrite)
+        return StreamExtractor(recording, directory, "stream" if self.stem == "-" else self.stem)
 
     def write_files(
         self, recording: Recording, selection: Selection, signals: list[ClassifiedSignal], emitters: list[Emitter]

@@ -1,12 +1,14 @@
 """The text and JSON that `classify` prints."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
 
 from tabulate import tabulate
 
-from amc_zoo.inference import ClassifiedSignal, Emitter
+from amc_zoo.inference import ClassifiedSignal, Emitter, StreamSignal
+from amc_zoo.inference.stream_emitters import StreamEmitter
 from amc_zoo.recordings import Recording
 
 
@@ -40,20 +42,50 @@ def format_table(recording: Recording, emitters: Sequence[Emitter]) -> str:
         }
         for number, emitter in enumerate(emitters, 1)
     ]
-    columns = {heading: cells for heading in rows[0] if any(cells := [row[heading] for row in rows])}
-    table = tabulate(columns, "keys", disable_numparse=True, stralign="right")
     device = f", {emitters[0].device}" if emitters[0].device else ""
-    return f"{recording.name}: {emitters[0].modulation}{device}{units}\n{table}\n"
+    return f"{recording.name}: {emitters[0].modulation}{device}{units}\n{_tabulate_rows(rows)}\n"
 
 
-def print_stream(signals: Iterable[ClassifiedSignal], recording: Recording, as_json: bool) -> None:
-    """Print each signal as it arrives."""
-    for index, signal in enumerate(signals):
-        cells = _format_cells(signal, recording.rate)
-        if not (as_json or index):
-            print(*(heading.rjust(10) for heading in cells), sep="  ")
-        row = "  ".join(cell.rjust(max(len(heading), 10)) for heading, cell in cells.items())
-        print(json.dumps(asdict(signal)) if as_json else row, flush=True)
+def format_stream_json(signal: StreamSignal, extract_path: Path | None) -> str:
+    """Format a stream's signal as one line."""
+    extract = {"extract": str(extract_path)} if extract_path else {}
+    return json.dumps({**vars(signal), "time": _format_utc(signal.time), **extract})
+
+
+def format_stream_row(signal: StreamSignal, recording: Recording, has_heading: bool) -> str:
+    """Format a stream's signal as a row whose columns do not depend on other rows."""
+    cells = {
+        "time (UTC)".rjust(24): _format_utc(signal.time),
+        "event": signal.event,
+        "emitter": str(signal.emitter),
+        **({"frequency (Hz)": format_value(signal.frequency)} if recording.frequency else {}),
+        "power (dBFS)": f"{signal.power_dbfs:.1f}",
+        **{heading.rjust(10): cell for heading, cell in _format_cells(signal, recording.rate).items()},
+        "device".rjust(16): signal.device or "",
+        "consistent with": ", ".join(signal.protocols),
+    }
+    row = "  ".join(cell.rjust(len(heading)) for heading, cell in cells.items()).rstrip()
+    return f"{'  '.join(cells)}\n{row}" if has_heading else row
+
+
+def format_stream_summary(emitters: Sequence[StreamEmitter], sample_count: int, recording: Recording) -> str:
+    """Format each emitter's count of signals, and the fraction of `sample_count` for which it transmitted."""
+    duration = f"{sample_count / recording.rate:,.1f} s" if recording.rate else f"{sample_count:,} samples"
+    if not emitters:
+        return f"no signal in {duration}"
+    heading = "frequency (Hz)" if recording.frequency else "offset (Hz)" if recording.rate else "offset"
+    rows = [
+        {
+            "emitter": str(emitter.id),
+            heading: format_value((recording.frequency or 0) + emitter.strongest.frequency_offset),
+            "modulation": emitter.modulation,
+            "bursts": str(emitter.burst_count),
+            "duty cycle": f"{format_value(100 * emitter.active_length / sample_count)}%",
+            "device": emitter.device or "",
+        }
+        for emitter in emitters
+    ]
+    return f"emitters in {duration}:\n{_tabulate_rows(rows)}"
 
 
 def format_value(value: float | None) -> str:
@@ -80,3 +112,13 @@ def _format_cells(signal: ClassifiedSignal | Emitter, rate: float | None) -> dic
         "confidence": f"{signal.confidence:.0%}",
         "runner-up": signal.runner_up or "",
     }
+
+
+def _format_utc(time: datetime) -> str:
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _tabulate_rows(rows: Sequence[dict[str, str]]) -> str:
+    """Omit the columns that are empty in every row."""
+    columns = {heading: cells for heading in rows[0] if any(cells := [row[heading] for row in rows])}
+    return tabulate(columns, "keys", disable_numparse=True, stralign="right")

@@ -53,7 +53,7 @@ def group_emitters(signals: Sequence[ClassifiedSignal]) -> list[Emitter]:
     for index in sorted(range(len(signals)), key=lambda index: -signals[index].energy):
         signal = signals[index]
         near = np.flatnonzero(np.abs(centres[: len(groups)] - signal.frequency_offset) < 2 * signal.bandwidth)
-        group = next((groups[i] for i in near if _is_same_emitter(signals[groups[i][0]], signal)), None)
+        group = next((groups[i] for i in near if is_same_emitter(signals[groups[i][0]], signal)), None)
         if group is None:
             centres[len(groups)] = signal.frequency_offset
             groups.append([index])
@@ -72,7 +72,9 @@ def select_weighted_median(values: Sequence[float], weights: Sequence[int]) -> f
     return values[order[cumulative.searchsorted(cumulative[-1] / 2)]]
 
 
-def _is_same_emitter(first: ClassifiedSignal, second: ClassifiedSignal) -> bool:
+def is_same_emitter(first: ClassifiedSignal, second: ClassifiedSignal) -> bool:
+    """Return whether two signals agree in frequency, bandwidth, power and modulation, and are not simultaneous."""
+
     def is_within(ratio: float, max_ratio: float) -> bool:
         return 1 / max_ratio < ratio < max_ratio
 

@@ -30,6 +30,7 @@ _OVERSAMPLING = 4  # the lowest sample rate, in bandwidths
 _HALF_WIDTH = 0.8  # of the channel filter, in bandwidths
 _CHUNK_LENGTH, _MARGIN_LENGTH = 2**19, 256  # input samples per FFT, and output samples of its transient
 _MAX_FACTOR = 2**11
+MAX_LOOKBACK_LENGTH = max(_CHUNK_LENGTH // 2, _MARGIN_LENGTH * _MAX_FACTOR)  # samples that are read before a signal
 _SOURCE_KEY = "amc_zoo:source"  # a checksum of the recording's path
 _EXTRACT_NAME = re.compile(r"_emitter\d+\.sigmf-(data|meta)")
 
@@ -77,7 +78,7 @@ def write_emitters(
         directory.validate_replaceable(path.name)
     stems = [f"{stem}_emitter{number}" for number in range(1, len(emitters) + 1)]
     for emitter, emitter_stem in zip(emitters, stems, strict=True):
-        _write_emitter(recording, signals, emitter, directory, emitter_stem, source_id)
+        write_emitter(recording, signals, emitter, directory, emitter_stem, source_id)
     for path in earlier_paths:
         if path.stem not in stems:
             path.unlink()
@@ -95,7 +96,7 @@ def _read_source_id(path: Path) -> str | None:
     return None
 
 
-def _write_emitter(
+def write_emitter(
     recording: Recording,
     signals: Sequence[ClassifiedSignal],
     emitter: Emitter,

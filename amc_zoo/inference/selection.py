@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from math import inf, isfinite, isnan
 
 from amc_zoo.errors import InputError
-from amc_zoo.recordings import DetectedSignal, FramingConfig, Recording, detect_signals
+from amc_zoo.recordings import DetectedSignal, FramingConfig, Recording
+from amc_zoo.recordings.detection.live import LiveDetector
 from amc_zoo.recordings.detection.parts import detect_in_interval
 
 
@@ -84,5 +85,6 @@ def detect_selected_signals(
         if recording.length is not None and stop is not None:
             yield from detect_in_interval(recording, start, stop, framing, selection.get_band(recording))
             continue
-        for signal in detect_signals(recording.read_blocks(start, stop), framing, band=selection.get_band(recording)):
+        detector = LiveDetector(framing, recording.rate, selection.get_band(recording))
+        for signal in detector.detect_in_blocks(recording.read_blocks(start, stop)):
             yield signal.shift_time(start)

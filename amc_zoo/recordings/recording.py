@@ -103,9 +103,10 @@ def is_sample_sequence(array: Any) -> bool:
 
 def wrap_array(samples: Any, name: str) -> Recording:
     """Wrap anything that slices like an array for which `is_sample_sequence` holds."""
+    return Recording(name, lambda start, stop: view_as_pairs(samples[start:stop]), samples.shape[0])
 
-    def read(start: int, stop: int) -> Array:
-        values = np.ascontiguousarray(samples[start:stop])
-        return values[:, None].view(values.real.dtype) if values.dtype.kind == "c" else values
 
-    return Recording(name, read, samples.shape[0])
+def view_as_pairs(samples: Any) -> Array:
+    """View complex (sample_count,) or real (sample_count, 2) as the latter, with the same precision."""
+    values = np.ascontiguousarray(samples)
+    return values[:, None].view(values.real.dtype) if values.dtype.kind == "c" else values

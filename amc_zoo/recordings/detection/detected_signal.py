@@ -55,6 +55,11 @@ class DetectedSignal:
         """Add `offset` samples to the start and the stop."""
         return replace(self, start=self.start + offset, stop=self.stop + offset)
 
+    def overlaps_with(self, other: Self) -> bool:
+        """Return whether two signals have samples in common, and the band of one includes the centre of the other."""
+        is_simultaneous = self.start < other.stop and other.start < self.stop
+        return is_simultaneous and abs(self.centre - other.centre) < max(self.bandwidth, other.bandwidth) / 2
+
     def merge_with(self, other: Self, max_frame_count: int) -> Self:
         """Merge two parts of one signal. Each contributes frames by its length, and the longer one the measurements."""
         longer, shorter = sorted((self, other), key=lambda part: (not len(part.frames), part.start - part.stop))

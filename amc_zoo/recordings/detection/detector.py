@@ -19,7 +19,7 @@ from amc_zoo.recordings.recording import BLOCK_LENGTH
 
 MIN_RECORDING_LENGTH = 256
 _GUARD_LENGTH = 2**15  # a burst that ends this near a block's end may continue
-_CONTEXT_LENGTH = 2**16  # samples before a deferred burst, which show the noise floor
+CONTEXT_LENGTH = 2**16  # samples before a deferred burst, which show the noise floor
 
 
 def detect_signals(
@@ -44,13 +44,13 @@ def detect_signals(
         stop = first + len(buffer)
         if len(buffer) < MIN_RECORDING_LENGTH or searched_to == stop:
             continue
-        signals, noise = _search_block(buffer, noise, band, framing, config)
+        signals, noise = search_block(buffer, noise, band, framing, config)
         signals = [signal.shift_time(first) for signal in signals]
         if block is not None and stop != length:
             stop = _find_quiet_index(signals, searched_to, stop)
         parts = [replace(s, start=max(s.start, searched_to), stop=min(s.stop, stop)) for s in signals]
         yield from tracker.add_signals([part for part in parts if part.stop - part.start > 1], stop)
-        dropped = max(stop - _CONTEXT_LENGTH - first, 0)
+        dropped = max(stop - CONTEXT_LENGTH - first, 0)
         buffer, first, searched_to = buffer[dropped:], first + dropped, stop
     yield from tracker.add_signals([], np.inf)
 
@@ -64,7 +64,7 @@ def _find_quiet_index(signals: list[DetectedSignal], start: int, stop: int) -> i
     return index
 
 
-def _search_block(
+def search_block(
     samples: Array, noise: Array, band: tuple[float, float] | None, framing: FramingConfig, config: DetectorConfig
 ) -> tuple[list[DetectedSignal], Array]:
     """Return the signals, and the update of `noise`: the background that is known to hold none."""

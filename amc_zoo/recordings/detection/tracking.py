@@ -18,7 +18,7 @@ class Tracker:
         ended = []
         for part in sorted(parts, key=lambda part: part.start):
             ended += self._pop_ended(part.start - part.max_gap)
-            index = next((i for i, signal in enumerate(self._active) if _is_continuation(signal, part)), None)
+            index = next((i for i, signal in enumerate(self._active) if is_continuation(signal, part)), None)
             if index is None:
                 self._active.append(part)
             else:
@@ -31,7 +31,8 @@ class Tracker:
         return ended
 
 
-def _is_continuation(signal: DetectedSignal, part: DetectedSignal) -> bool:
+def is_continuation(signal: DetectedSignal, part: DetectedSignal) -> bool:
+    """Return whether `part` follows `signal` closely enough, and resembles it enough, to be of one transmission."""
     distance, bandwidth = abs(signal.centre - part.centre), max(signal.bandwidth, part.bandwidth)
     if not len(signal.frames) and not len(part.frames):
         return distance < max(4 * bandwidth, 1e-3) and part.start <= signal.latest_stop

@@ -1,5 +1,6 @@
 """Headerless samples from standard input or a named pipe."""
 
+import math
 import os
 import queue
 import threading
@@ -12,16 +13,16 @@ from amc_zoo.dsp.arrays import Array
 from amc_zoo.recordings.readers.raw import FORMATS
 from amc_zoo.recordings.recording import Recording
 
-# A block ends after this time, if it has this many bytes, so that a slow stream gets prompt results.
-_READ_TIMEOUT_SECONDS, _MIN_READ_BYTES = 1.0, 2**14
-_POLL_SECONDS = 0.1
-_CHUNK_BYTES, _MAX_QUEUED_CHUNK_COUNT = 2**16, 256
+# A read returns all that has arrived, once this time has passed since the previous read, or since the first bytes.
+_READ_PERIOD_SECONDS, _POLL_SECONDS = 0.15, 0.02
+_CHUNK_BYTES, _MAX_QUEUED_CHUNK_COUNT = 2**16, 1024
 
 
 def open_stream(source: int | Path, sample_format: str) -> Recording:
     """Open a file descriptor or a pipe. A thread reads it, because `select` cannot wait for pipes on Windows."""
     dtype, buffer, has_ended = np.dtype(FORMATS[sample_format]), bytearray(), False
     chunks: queue.Queue[bytes | OSError] = queue.Queue(_MAX_QUEUED_CHUNK_COUNT)
+    deadline = math.inf
     is_end_requested = False  # polled, because a signal handler must not take the queue's lock
 
     def request_end() -> None:
@@ -38,10 +39,10 @@ def open_stream(source: int | Path, sample_format: str) -> Recording:
             chunks.put(error)
 
     def read(start: int, stop: int) -> Array:
-        nonlocal has_ended
-        sample_size, deadline = 2 * dtype.itemsize, time.monotonic() + _READ_TIMEOUT_SECONDS
+        nonlocal has_ended, deadline
+        sample_size = 2 * dtype.itemsize
         while not has_ended and len(buffer) < (stop - start) * sample_size:
-            if len(buffer) >= _MIN_READ_BYTES and time.monotonic() >= deadline:
+            if len(buffer) >= sample_size and time.monotonic() >= deadline and chunks.empty():
                 break
             try:
                 chunk = chunks.get(timeout=_POLL_SECONDS)
@@ -52,6 +53,8 @@ def open_stream(source: int | Path, sample_format: str) -> Recording:
                 raise chunk
             buffer.extend(chunk)
             has_ended = not chunk
+            deadline = min(deadline, time.monotonic() + _READ_PERIOD_SECONDS)
+        deadline = time.monotonic() + _READ_PERIOD_SECONDS
         size = min(len(buffer) // sample_size, stop - start) * sample_size
         samples = np.frombuffer(buffer[:size], dtype).reshape(-1, 2)
         del buffer[:size]
