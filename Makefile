@@ -3,7 +3,7 @@ BIN := .venv/bin
 SOURCE := mmda_dataset_a/D1
 TARGET := mmda_dataset_a/D12
 
-.PHONY: demo test test-exports test-lite fuzz lint
+.PHONY: demo test test-exports test-gnuradio test-lite fuzz lint
 
 demo: .venv/installed
 	$(BIN)/amc-zoo train $(SOURCE) -o demo/before --overwrite
@@ -17,6 +17,9 @@ test: .venv/installed
 
 test-exports: .venv/installed
 	FULL_EXPORTS=1 $(BIN)/python -m pytest -s tests/export/test_surface.py
+
+test-gnuradio: .venv/installed
+	TEST_GNURADIO=1 $(BIN)/python -m pytest tests/test_gnuradio_block.py
 
 test-lite:
 	$(PYTHON) -m venv --clear .venv-lite
