@@ -3,7 +3,7 @@ BIN := .venv/bin
 SOURCE := mmda_dataset_a/D1
 TARGET := mmda_dataset_a/D12
 
-.PHONY: demo test test-exports test-gnuradio test-lite fuzz lint
+.PHONY: demo test test-exports test-firmware test-gnuradio test-lite fuzz lint
 
 demo: .venv/installed
 	$(BIN)/amc-zoo train $(SOURCE) -o demo/before --overwrite
@@ -20,6 +20,10 @@ test-exports: .venv/installed
 
 test-gnuradio: .venv/installed
 	TEST_GNURADIO=1 $(BIN)/python -m pytest tests/test_gnuradio_block.py
+
+test-firmware: .venv/installed
+	$(if $(TFLITE_MICRO),,$(error pass the sources of TensorFlow Lite Micro as TFLITE_MICRO=PATH))
+	$(BIN)/python tools/firmware_table.py $(TFLITE_MICRO) build/firmware
 
 test-lite:
 	$(PYTHON) -m venv --clear .venv-lite

@@ -3,7 +3,9 @@
 import os
 import re
 import textwrap
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import keras
 from amc_zoo.atomic_io import CHECKSUM_PLACEHOLDER, is_sealed_text, seal_text, validate_replaceable, write_text
 from amc_zoo.errors import InputError
 from amc_zoo.export.flatbuffers import Graph
+from amc_zoo.export.micro import measure_in_micro
 from amc_zoo.export.tflite import TfliteExport, convert_and_verify
 from amc_zoo.inference import LiteClassifier
 from amc_zoo.recordings.framing_config import select_samples_per_symbol
@@ -43,9 +46,10 @@ def to_c_array(
     for file in (source, header):
         validate_replaceable(file, is_sealed_text, overwrite)
     flatbuffer, litert, report = convert_and_verify(classifier, frames, int8=True)
+    report = measure_in_micro(flatbuffer, report)
     name = re.sub(r"^(?![a-z])", "model_", re.sub(r"[^a-z0-9]", "_", path.stem.lower()))
-    write_text(source, seal_text(_render_source(name, header.name, flatbuffer, litert.classes)))
-    write_text(header, seal_text(_render_header(name, flatbuffer, litert, samples_per_symbol)))
+    write_text(source, seal_text(render_source(name, header.name, flatbuffer, litert.classes)))
+    write_text(header, seal_text(render_header(name, flatbuffer, litert, samples_per_symbol)))
     return replace(report, path=source)
 
 
@@ -58,10 +62,18 @@ def quote_c_string(text: str) -> str:
     return '"' + re.sub(rb"[^\w .+-]", lambda byte: b"\\%03o" % byte[0][0], text.encode()).decode() + '"'
 
 
-def _render_source(name: str, header: str, flatbuffer: bytes, classes: tuple[str, ...]) -> str:
-    values = "\n".join(
-        f"    {', '.join(map(str, flatbuffer[start : start + 20]))}," for start in range(0, len(flatbuffer), 20)
-    )
+def render_rows(values: Sequence[str], row_length: int) -> str:
+    """Render the body of an array's initialiser."""
+    return "\n".join(f"    {', '.join(row)}," for row in batched(values, row_length, strict=False))
+
+
+def render_bytes(content: bytes) -> str:
+    """Render the body of a byte array's initialiser."""
+    return render_rows(list(map(str, content)), 20)
+
+
+def render_source(name: str, header: str, flatbuffer: bytes, classes: tuple[str, ...]) -> str:
+    """Render the definitions of the model's bytes and class names, for `seal_text`."""
     return f"""{_BANNER}
 #include "{header}"
 
@@ -72,12 +84,13 @@ def _render_source(name: str, header: str, flatbuffer: bytes, classes: tuple[str
 const char *const {name}_classes[{name.upper()}_CLASS_COUNT] = {{{", ".join(map(quote_c_string, classes))}}};
 
 alignas(16) const unsigned char {name}_data[{name.upper()}_SIZE] = {{
-{values}
+{render_bytes(flatbuffer)}
 }};
 """
 
 
-def _render_header(name: str, flatbuffer: bytes, litert: LiteClassifier, samples_per_symbol: list[float] | None) -> str:
+def render_header(name: str, flatbuffer: bytes, litert: LiteClassifier, samples_per_symbol: list[float] | None) -> str:
+    """Render the declarations and the macros of a model, for `seal_text`."""
     graph, prefix = Graph(flatbuffer), name.upper()
     (input_scale, input_zero), (output_scale, output_zero) = litert.input_quantisation, litert.output_quantisation
     constants = {

@@ -21,6 +21,7 @@ from amc_zoo.atomic_io import (
 )
 from amc_zoo.datasets import Frames, as_frames
 from amc_zoo.datasets.builders.mmda import CLASSES_A
+from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
 from amc_zoo.export.converter import convert_model
 from amc_zoo.export.flatbuffers import Graph
@@ -44,7 +45,7 @@ class TfliteExport:
     Attributes:
         agreement: the fraction of frames for which it predicts the same class as the Keras model.
         expected_loss: the loss of accuracy if the Keras model's probabilities are calibrated.
-        latency: microseconds per frame, on one thread of this machine.
+        latency: microseconds per frame in `runtime`, on one thread of this machine; None if that is not installed.
     """
 
     path: Path
@@ -53,7 +54,8 @@ class TfliteExport:
     largest_difference: float
     expected_loss: float
     operators: list[str]
-    latency: float
+    latency: float | None
+    runtime: str = "LiteRT"
 
 
 def to_tflite(
@@ -90,11 +92,9 @@ def to_tflite(
 
 def convert_and_verify(classifier: keras.Model, frames: Any, int8: bool) -> tuple[bytes, LiteClassifier, TfliteExport]:
     """Convert a classifier, and raise `InputError` if its predictions on `frames` differ too much from Keras's."""
-    classes, length = class_names(classifier), get_frame_length(classifier)
     if int8 and frames is None:
         raise InputError("an int8 export needs frames to calibrate on")
-    frames = _simulate_example_frames(length) if frames is None else as_frames(frames, "the frames", False)
-    iq = frames.match_model(classes, length).sample(_VERIFIED_FRAME_COUNT).iq
+    iq = select_verification_frames(classifier, frames)
     flatbuffer = convert_model(create_int8_model(classifier), iq) if int8 else convert_model(classifier)
     graph = Graph(flatbuffer)
     if int8 and graph.has_floats:
@@ -102,24 +102,33 @@ def convert_and_verify(classifier: keras.Model, frames: Any, int8: bool) -> tupl
 
     alternative = "float TFLite" if int8 else "a SavedModel"
     try:
-        litert = LiteClassifier(flatbuffer, classes)
+        litert = LiteClassifier(flatbuffer, class_names(classifier))
     except RuntimeError as error:
         raise InputError(f"LiteRT cannot load the converted {classifier.name}; export {alternative} instead") from error
-    actual = litert.probabilities(iq)
+    measured = compare_with_keras(classifier, iq, litert.probabilities(iq), int8)
+    report = TfliteExport(Path(), len(flatbuffer), *measured, graph.operators, litert.measure_latency())
+    return flatbuffer, litert, report
+
+
+def select_verification_frames(classifier: keras.Model, frames: Any) -> Array:
+    """Return a sample of `frames`, or simulated frames if it is None: unit-RMS float32 (count, frame_length, 2)."""
+    length = get_frame_length(classifier)
+    frames = _simulate_example_frames(length) if frames is None else as_frames(frames, "the frames", False)
+    return frames.match_model(class_names(classifier), length).sample(_VERIFIED_FRAME_COUNT).iq
+
+
+def compare_with_keras(classifier: keras.Model, iq: Array, actual: Array, int8: bool) -> tuple[float, float, float]:
+    """Return the agreement, largest difference and expected loss of `actual`, or raise `InputError` past the limits."""
     with disable_cudnn(classifier):
         expected = Predictor(classifier).probabilities(iq)
     agreement, differences = np.mean(actual.argmax(1) == expected.argmax(1)), np.abs(actual - expected).max(1)
     loss = np.mean(expected.max(1) - expected[np.arange(len(iq)), actual.argmax(1)])
     if not (loss <= _MAX_INT8_LOSS if int8 else differences.mean() <= FLOAT_TOLERANCE):
+        alternative = "float TFLite" if int8 else "a SavedModel"
         raise InputError(
             f"the export agrees with Keras on only {agreement:.1%} of frames; export {alternative} instead"
         )
-    measured = float(agreement), float(differences.max()), float(loss)
-    return (
-        flatbuffer,
-        litert,
-        TfliteExport(Path(), len(flatbuffer), *measured, graph.operators, litert.measure_latency()),
-    )
+    return float(agreement), float(differences.max()), float(loss)
 
 
 def measure_latency(classifier: keras.Model) -> float:

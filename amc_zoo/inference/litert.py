@@ -1,6 +1,7 @@
 """An exported `.tflite` classifier."""
 
 import timeit
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +12,14 @@ from amc_zoo.atomic_io import compute_checksum, read_json
 from amc_zoo.datasets.array_conversion import convert_model_input
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
+
+
+def measure_call_time(function: Callable[[], object]) -> float:
+    """Measure the microseconds per call, as the minimum over 100 short runs, or fewer if those take over a second."""
+    duration = timeit.timeit(function, number=1)
+    call_count = max(1, round(1e-3 / duration))
+    run_count = int(np.clip(1 / duration, 3, 100))
+    return min(timeit.repeat(function, number=call_count, repeat=run_count)) / call_count * 1e6
 
 
 class LiteClassifier:
@@ -50,10 +59,9 @@ class LiteClassifier:
         return np.clip(np.rint(iq / scale) + zero, -128, 127).astype(np.int8) if scale else iq.astype(np.float32)
 
     def measure_latency(self) -> float:
-        """Measure the microseconds per frame on one thread, as the minimum over 100 short runs."""
+        """Measure the microseconds per frame on one thread."""
         self.probabilities(np.ones((1, self.frame_length, 2)))
-        call_count = max(1, round(1e-3 / timeit.timeit(self.interpreter.invoke, number=1)))
-        return min(timeit.repeat(self.interpreter.invoke, number=call_count, repeat=100)) / call_count * 1e6
+        return measure_call_time(self.interpreter.invoke)
 
     def probabilities(self, iq: Array) -> Array:
         """Map unit-RMS float32 frames (count, frame_length, 2) to float32 probabilities (count, class_count)."""

@@ -10,13 +10,17 @@ from amc_zoo.layers.product_views import ProductSpectra, ProductViews
 from amc_zoo.layers.short_conv import PairMaxPooling1D, ShortConv1D
 from amc_zoo.layers.strided_conv import HalvingConv1D
 from amc_zoo.layers.symbol_views import SymbolViews
+from amc_zoo.layers.tuning import ExcessPower, FrameResampler, Tuner
 from amc_zoo.layers.views import AmplitudePhase, FourierMatrix, RealSTFT, Spectra, UnitRMS
 
 __all__ = [
     "AdditiveAttention",
     "AmplitudePhase",
     "ChannelScale",
+    "ExcessPower",
     "FourierMatrix",
+    "FrameResampler",
+    "Tuner",
     "RealSTFT",
     "ClassProbabilities",
     "ComplexConv1D",

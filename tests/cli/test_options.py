@@ -64,6 +64,8 @@ EFFECTIVE = [
     *create_cases([f"{CLASSIFY} --plot existing.png"], "--overwrite"),
     *create_cases(["classify burst.cf32"], "--model embedded"),
     *create_cases([f"export {PRESET} -o out"], "--format tflite-int8", "--overwrite", "--no-class-shares"),
+    *create_cases([f"export {PRESET} -o out"], "--front-end"),
+    *create_cases([f"export {PRESET} -o out --format firmware"], "--rate 1M"),
     *create_cases(["prepare rml2016_10a/all"], "--snr 10", "--manual-dir other", "--data-dir other"),
 ]
 REJECTED = [
@@ -78,6 +80,7 @@ REJECTED = [
     *create_cases([f"{ADAPT} --method dann"], "--set head_units=2.5"),
     *create_cases(["benchmark architectures -o out"], "--method dann", "--set self_training=0.1"),
     *create_cases(["benchmark table-8 -o out"], "--set views=iq"),
+    *create_cases([f"export {PRESET} -o out --format c"], "--rate 1M", "--front-end"),
     *create_cases(["prepare sim_rml2016/snr_10"], "--snr 10", "--manual-dir other"),
     *create_cases(
         [
@@ -148,6 +151,8 @@ def get_outcome(input_directory, run_command, simulate_frames, tmp_path, monkeyp
         "datasets.builders.base.read_split": read_split,
         "models.classifier.load_classifier": lambda *arguments: arguments,
         "export.to_tflite": record_arguments,
+        "export.to_firmware": record_arguments,
+        "export.add_front_end": lambda *arguments: arguments,
     }
     for name, replacement in replacements.items():
         monkeypatch.setattr(f"amc_zoo.{name}", replacement)

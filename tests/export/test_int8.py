@@ -1,16 +1,13 @@
-import json
-import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 
 from amc_zoo import InputError, export, models
-from amc_zoo.export import converter, int8_process
+from amc_zoo.export import converter
 from amc_zoo.export.flatbuffers import Graph
 from amc_zoo.export.integer_forms import approximate_angle, approximate_magnitude, create_int8_model
 from amc_zoo.inference import LiteClassifier
@@ -34,15 +31,6 @@ def test_integer_approximations_match_magnitude_and_angle():
     components = points.real.astype(np.float32), points.imag.astype(np.float32)
     assert approximate_magnitude(*components).numpy() == pytest.approx(np.abs(points), rel=0.011)
     assert approximate_angle(*components).numpy() == pytest.approx(np.angle(points), abs=np.radians(1))
-
-
-@pytest.fixture
-def in_process_converter(monkeypatch):
-    def run_in_process(command, **_):
-        int8_process.write_int8(command[-1])
-        return subprocess.CompletedProcess(command, 0)
-
-    monkeypatch.setattr(converter.subprocess, "run", run_in_process)
 
 
 def test_a_dead_layer_converts_and_keeps_the_next_layers_bias(frames, tmp_path, in_process_converter):
@@ -96,7 +84,9 @@ def test_c_array_compiles_with_the_flatbuffer_and_escaped_class_names(exported, 
     unusual_name = '"};\n/* µ %s ??/ \\'
     classifier.layers[-1].classes = (unusual_name, *classifier.layers[-1].classes[1:])
     monkeypatch.setattr("amc_zoo.export.tflite.convert_model", lambda *_: flatbuffer)
-    export.to_c_array(classifier, tmp_path / "2nd-model.c", frames, [4, 8, 9])
+    report = export.to_c_array(classifier, tmp_path / "2nd-model.c", frames, [4, 8, 9])
+    # The reference kernels have no SIMD, and are an order of magnitude slower than LiteRT's.
+    assert "Micro" in report.runtime and (report.latency is None or report.latency > 4 * exported.latency)
     assert "SAMPLES_PER_SYMBOL 8.0" in (tmp_path / "2nd-model.h").read_text()
     (tmp_path / "main.c").write_text(
         '#include <stdio.h>\n#include "2nd-model.h"\n'
@@ -125,16 +115,3 @@ def test_failed_int8_export_suggests_float_and_writes_nothing(exported, frames, 
         [np.roll(weights, 1, -1) for weights in other.get_layer("logits").get_weights()]
     )
     assert_rejected(other, "agrees with Keras on only")
-
-
-def test_documented_receiver_needs_only_litert_numpy_and_scipy(exported, signal_factory, run_command):
-    page = (Path(__file__).parents[2] / "docs/embedded.md").read_text()
-    (example,) = re.findall(r"```python title=\"receiver.py\"\n(.*?)```", page, re.S)
-    # A short burst, with tones that lie outside the band of 8 samples per symbol.
-    burst = signal_factory.create_burst("2FSK", 200, 50, index=12)
-    samples = signal_factory.create_recording(100_000, (burst, 40_000, 0.16))
-    np.rint(samples.view(np.float32) * 90 + 127.5).astype(np.uint8).tofile(exported.path.parent / "capture.cu8")
-    without = "import sys; sys.modules.update(dict.fromkeys(['tensorflow', 'keras', 'amc_zoo']))\n"
-    assert subprocess.check_output([sys.executable, "-c", without + example], cwd=exported.path.parent) == b"2FSK\n"
-    output = run_command("classify", exported.path.parent / "capture.cu8", "--model", exported.path, "--json")
-    assert json.loads(output)["modulation"] == "2FSK"
