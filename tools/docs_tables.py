@@ -32,8 +32,14 @@ from amc_zoo.benchmarks.suites.snr import Snr
 from amc_zoo.training.config import TrainingConfig
 
 DOCS = Path(__file__).parents[1] / "docs"
-PAGES = (DOCS.parent / "README.md", DOCS / "reproduction.md", DOCS / "benchmarks.md", DOCS / "results/adaptation.md")
-STORED_TABLES = ("presets", "preset shifts", "real recordings", "exports", "scores")
+PAGES = (
+    DOCS.parent / "README.md",
+    DOCS / "reproduction.md",
+    DOCS / "benchmarks.md",
+    DOCS / "results/adaptation.md",
+    DOCS / "embedded.md",
+)
+STORED_TABLES = ("presets", "preset shifts", "real recordings", "exports", "firmware", "scores")
 PARSED_COLUMNS = ("accuracy", "parameters", "options", "by_snr", "learning_curve")
 REPRODUCED = {
     WITH_LABELS: "our target labels",

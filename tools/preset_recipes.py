@@ -64,7 +64,7 @@ RECIPES = {
             Mixture(_EMBEDDED_CLASSES.split(), 128),
             BroadMixture(_EMBEDDED_CLASSES.split(), 128, (4, 16), range(4, 32, 2), 0.06, 0.05),
         ],
-        0.3,
+        0.4,
         20_000,
         256,
         4,
