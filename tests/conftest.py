@@ -56,8 +56,6 @@ def reduced_sample_counts(monkeypatch):
         "alignment.samplers._POOL_SAMPLE_COUNT": 2**15,
         "alignment.shift_evaluation._SOURCE_SAMPLE_COUNT": 2**12,
         "alignment.search._MAX_ROUND_COUNT": 0,
-        "adaptation.methods.signal_match.self_training._STAGE_SAMPLE_COUNT": 2**14,
-        "adaptation.methods.signal_match.self_training._ASSESSED_SAMPLE_COUNT": 2**14,
     }.items():
         monkeypatch.setattr(f"amc_zoo.{name}", value)
 

@@ -24,7 +24,7 @@ from amc_zoo.dsp.arrays import Array, to_iq
 from amc_zoo.export import to_tflite
 from amc_zoo.inference.pooling import pool_frame_probabilities
 from amc_zoo.models import Predictor
-from amc_zoo.models.backbone import backbone
+from amc_zoo.models.backbone import backbone, freeze_receiver, is_backbone
 from amc_zoo.models.classifier import assemble_classifier
 from amc_zoo.models.compact import compact
 from amc_zoo.models.general import general
@@ -83,6 +83,8 @@ def package_classifier(classifier: keras.Model, recipe: Recipe, history_path: Pa
     # The last class is `unknown`. With its logit at 0, the other logits detect it even after it is removed.
     layer = classifier.get_layer("logits")
     layer.set_weights([weights - weights[..., -1:] for weights in layer.get_weights()])
+    if is_backbone(classifier):
+        freeze_receiver(classifier)
     rows = csv.DictReader(history_path.read_text().splitlines())
     history = [{key: round(float(value), 4) for key, value in row.items() if value != "NA"} for row in rows]
     write_preset(classifier, recipe.mixtures[0], {"settings": settings, "history": history}, directory)

@@ -28,13 +28,14 @@ from amc_zoo.alignment.class_priors import describe_class_priors
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
+from amc_zoo.models.backbone import is_backbone
 from amc_zoo.models.classifier import Tensor, create_feature_model
 from amc_zoo.models.prediction import is_xla_faster_in_training
 
 if TYPE_CHECKING:
     import keras_tuner
 
-DESCRIBED_FRAME_COUNT = 8192
+DESCRIBED_FRAME_COUNT = 2048
 _CHUNK_SAMPLE_COUNT = 2**18
 
 
@@ -58,6 +59,7 @@ class Method(ClassifierModel):
     trains_on_outliers = False  # if so, it can train a class `unknown` that the source lacks
     trained_rate_ratios: ClassVar[Sequence[float]] = (1,)  # the samples per symbol that it trains for, over the data's
     default_steps: ClassVar[int] = 800
+    backbone_steps: ClassVar[int | None] = None  # in place of `default_steps` from the preset `base`
     default_epochs: ClassVar[int] = 10
     unused_options: ClassVar[Sequence[str]] = ()  # inherited ones that have no effect, which commands reject
     refreshes: ClassVar[int] = 20
@@ -247,7 +249,9 @@ class Method(ClassifierModel):
             uses_source_batches=source.batch_size is not None and batch_size in (None, source.batch_size),
             validation_dataset=kwargs.get("validation_data"),
         )
-        step_counts = self.resolve_step_counts(batch_size or source.batch_size, None, None, source.frames.length)
+        step_counts = self.resolve_step_counts(
+            batch_size or source.batch_size, None, None, source.frames.length, is_backbone(self.classifier)
+        )
         batch_size = step_counts[0]
         if epochs is None and steps_per_epoch is None:
             _, epochs, steps_per_epoch = step_counts
@@ -313,14 +317,20 @@ class Method(ClassifierModel):
 
     @classmethod
     def resolve_step_counts(
-        cls, batch_size: int | None, epochs: int | None, steps_per_epoch: int | None, frame_length: int = 128
+        cls,
+        batch_size: int | None,
+        epochs: int | None,
+        steps_per_epoch: int | None,
+        frame_length: int = 128,
+        is_from_base: bool = False,
     ) -> tuple[int, int, int]:
         """Return the first three arguments, with the method's defaults for None. Long frames get smaller batches."""
         for name, value in {"batch_size": batch_size, "epochs": epochs, "steps_per_epoch": steps_per_epoch}.items():
             if value is not None and value < 1:
                 raise InputError(f"{name} must be at least 1; got {value}")
         batch_size = batch_size or int(np.clip(2**14 // frame_length, 32, 128))
-        return batch_size, epochs or cls.default_epochs, steps_per_epoch or cls.default_steps // cls.default_epochs
+        step_count = cls.backbone_steps if is_from_base and cls.backbone_steps else cls.default_steps
+        return batch_size, epochs or cls.default_epochs, steps_per_epoch or step_count // cls.default_epochs
 
     def get_state(self) -> list[Array]:
         """Return all that training changes: weights, statistics, dropout seeds and the optimizer's moments."""

@@ -15,7 +15,7 @@ from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, compute_phasor, to_iq
 from amc_zoo.dsp.estimation.receiver_impairments import ReceiverImpairments
 
-_MAX_SAMPLE_COUNT = 2**19
+_MAX_SAMPLE_COUNT = 2**18
 _MAX_HARMLESS_FRACTION = 0.02  # of the predictions; changing no more cannot lower the accuracy by more
 _INSTABILITY_WEIGHT = 1.5
 _MIN_SCORE_GAIN = 1e-9  # above rounding errors, so that renamed classes fail
@@ -74,7 +74,7 @@ class HarmCheck:
     def __init__(self, predict: Callable[[Array], Array], target: Frames, labelled: Frames | None = None) -> None:
         self._predict = predict
         frame_count = _MAX_SAMPLE_COUNT // target.length
-        self._labelled = labelled and labelled.sample(frame_count)
+        self._labelled = labelled and labelled.sample(frame_count // 4)
         signal = target.sample(frame_count).signal
         self._copies = [signal, *_create_copies(signal)]
         self._initial_predictions = self._predict_copies()

@@ -93,6 +93,14 @@ class Frames:
         return to_complex(self.iq)
 
     @property
+    def label_distributions(self) -> Array:
+        """Float32 (frame_count, class_count): each frame's soft or one-hot label, times its weight."""
+        labels = self.soft_labels
+        if labels is None:
+            labels = np.eye(len(self.classes), dtype=np.float32)[self.known_labels]
+        return labels if self.weights is None else labels * self.weights[:, None]
+
+    @property
     def known_labels(self) -> Array:
         """`labels`; raises `InputError` if there are none."""
         if self.labels is None:

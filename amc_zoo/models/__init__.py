@@ -9,7 +9,7 @@ import keras
 from amc_zoo.datasets.array_conversion import validate_frame_length
 from amc_zoo.errors import InputError, find_entry
 from amc_zoo.models.amc_net import amc_net
-from amc_zoo.models.classifier import Tensor, assemble_classifier, class_names, load_classifier, mark_features
+from amc_zoo.models.classifier import Tensor, assemble_classifier, class_names, mark_features
 from amc_zoo.models.cldnn import cldnn
 from amc_zoo.models.compact import compact
 from amc_zoo.models.iqformer import iqformer

@@ -13,7 +13,7 @@ from amc_zoo.layers.views import UnitRMS
 from amc_zoo.models.classifier import Tensor, mark_features
 from amc_zoo.models.compact import apply_dense_layers, pool_convolutions
 
-CLOCK_LAYER, RECEIVER_LAYER, WAVEFORM_LAYER = "symbol_clock", "receiver_summary", "waveform_summary"
+CLOCK_LAYER, CONSTELLATION_LAYER, WAVEFORM_LAYER = "symbol_clock", "constellation_statistics", "waveform_summary"
 _STEP_COUNT, _CHANNEL_COUNT, _RESIDUAL_BLOCK_COUNT = 16, 96, 3
 
 
@@ -26,7 +26,7 @@ def backbone(iq: Tensor) -> Tensor:
     if length < BLOCK_LENGTH:
         raise InputError(f"the preset base needs frames of {BLOCK_LENGTH} samples or more; got {length}")
     blocks = iq if length == BLOCK_LENGTH else UnitRMS()(FrameBlocks(BLOCK_LENGTH)(iq))
-    receiver = layers.Identity(name=RECEIVER_LAYER)(_receive_blindly(blocks))
+    receiver = _receive_blindly(blocks)
     waveform = layers.Identity(name=WAVEFORM_LAYER)(pool_convolutions(ProductViews(6)(blocks), 1))
     hidden = apply_dense_layers(layers.Concatenate()([receiver, waveform]), [256, 128], 1)
     return mark_features(hidden if length == BLOCK_LENGTH else BlockMean(-(-length // BLOCK_LENGTH))(hidden))
@@ -42,7 +42,7 @@ def _receive_blindly(blocks: Tensor) -> Tensor:
     scores, lines = SymbolClock(name=CLOCK_LAYER)(clock, layers.Dense(len(SYMBOL_RATES))(summary))
     taps = layers.Dense(TAP_COUNT, kernel_initializer="zeros")(summary)
     symbols, weights, clock_summary = SymbolRecovery()(centred, centroid, scores, lines, taps)
-    statistics = ConstellationStatistics()(symbols, weights)
+    statistics = ConstellationStatistics(name=CONSTELLATION_LAYER)(symbols, weights)
     statistics = layers.Dense(64, "relu")(layers.Dense(128, "relu")(layers.Rescaling(4, -1)(statistics)))
     return layers.Concatenate()([summary, clock_summary, layers.Flatten()(statistics)])
 
@@ -60,3 +60,9 @@ def _encode_steps(centred: Tensor) -> Tensor:
 def is_backbone(classifier: keras.Model) -> bool:
     """Return whether a classifier is the preset `base`, or was trained from it."""
     return any(isinstance(layer, SymbolClock) for layer in classifier.layers)
+
+
+def freeze_receiver(classifier: keras.Model) -> None:
+    """Exclude the blind receiver from training. Labels alone cannot maintain its clock, and it is most of the cost."""
+    for layer in keras.Model(classifier.input, classifier.get_layer(CONSTELLATION_LAYER).output).layers:
+        layer.trainable = False

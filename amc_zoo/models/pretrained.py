@@ -9,7 +9,7 @@ from amc_zoo.datasets.array_conversion import validate_frame_length
 from amc_zoo.dsp.modulations import find_class_index
 from amc_zoo.errors import InputError, find_entry
 from amc_zoo.layers import ClassProbabilities
-from amc_zoo.models.backbone import backbone, is_backbone
+from amc_zoo.models.backbone import backbone, freeze_receiver, is_backbone
 from amc_zoo.models.classifier import (
     assemble_classifier,
     class_names,
@@ -46,6 +46,7 @@ def replace_frame_length(classifier: keras.Model, frame_length: int) -> keras.Mo
         raise InputError(f"{classifier.name} takes a frame_length of {own_length} only; got {frame_length}")
     resized = assemble_classifier(classifier.name, backbone, class_names(classifier), frame_length)
     resized.set_weights(classifier.get_weights())
+    freeze_receiver(resized)
     return resized
 
 

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from keras import layers
 
-from amc_zoo.adaptation.base import DESCRIBED_FRAME_COUNT, Method
+from amc_zoo.adaptation.base import Method
 from amc_zoo.adaptation.fitting.batching import Batches, Chunk
 from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, select_learning_rate
 from amc_zoo.adaptation.methods.source_only import SourceOnly
@@ -18,7 +18,7 @@ from amc_zoo.errors import InputError
 from amc_zoo.models.classifier import list_leaf_layers
 
 _SOURCE_ARGUMENTS = ("class_weight", "sample_weight", "classes", "validation_split")
-_STATISTICS_BATCH_SAMPLE_COUNT = 2**17
+_STATISTICS_FRAME_COUNT, _STATISTICS_BATCH_SAMPLE_COUNT = 8192, 2**17
 
 
 class _SourceTraining(SourceOnly):
@@ -79,7 +79,7 @@ class SourceFree(Method):
     def store_target_statistics(self) -> None:
         """Replace each batch normalisation's mean and variance with their averages over large batches of the target."""
         assert self.fit_context and self.fit_context.target
-        iq = self.fit_context.target.frames.sample(DESCRIBED_FRAME_COUNT).iq
+        iq = self.fit_context.target.frames.sample(_STATISTICS_FRAME_COUNT).iq
         iq = iq[np.random.default_rng(self.seed).permutation(len(iq))]
         dropouts = {
             layer: layer.rate for layer in list_leaf_layers(self.classifier) if isinstance(layer, layers.Dropout)

@@ -15,16 +15,27 @@ from amc_zoo.adaptation.fitting.schedules import ADAMW_OPTIMIZER, compute_two_cy
 from amc_zoo.adaptation.losses import compute_domain_losses
 from amc_zoo.adaptation.methods.adversarial import compute_adversarial_weight, concatenate_features, create_domain_head
 from amc_zoo.adaptation.methods.open_set import OpenSet
-from amc_zoo.adaptation.methods.randomised_batches import create_random_batch_source
+from amc_zoo.adaptation.methods.randomised_batches import (
+    OUTLIER_FRACTION,
+    RandomisedBatches,
+    create_random_batch_source,
+)
+from amc_zoo.adaptation.methods.signal_match.anchor import Anchor
+from amc_zoo.adaptation.methods.signal_match.batches import SignalMatchBatches
+from amc_zoo.adaptation.methods.signal_match.config import STAGE_COUNT, SignalMatchConfig, get_slot_count
+from amc_zoo.adaptation.methods.signal_match.equaliser import EqualiserTrainer
 from amc_zoo.adaptation.methods.signal_match.findings import FitSummary, compute_findings
-from amc_zoo.adaptation.methods.signal_match.self_training import SelfTraining, get_slot_count
+from amc_zoo.adaptation.methods.signal_match.run import Models, SignalMatchRun
 from amc_zoo.adaptation.methods.signal_match.teacher import Teacher
+from amc_zoo.alignment.samplers import AlignedSourceSampler, align_sources, select_randomisation
 from amc_zoo.alignment.search import AlignmentConfig
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
 from amc_zoo.layers.registration import register_serializable
+from amc_zoo.models.backbone import is_backbone
 from amc_zoo.models.classifier import Tensor, get_feature_sizes
+from amc_zoo.models.prediction import is_xla_faster
 
 if TYPE_CHECKING:
     import keras_tuner
@@ -55,7 +66,8 @@ class SignalMatch(Method):
 
     uses_labelled_target = True
     default_steps = 4500
-    refreshes = 10
+    backbone_steps = 600
+    refreshes = STAGE_COUNT
     optimizer_config = ADAMW_OPTIMIZER
 
     def __init__(
@@ -86,18 +98,29 @@ class SignalMatch(Method):
         self.head = create_domain_head(feature_count, [128]) if adversarial_weight else None
         self.open_set = OpenSet(self.classes, randomise)
         self.teacher = Teacher(classifier, feature_count, self.open_set)
+        self.anchor = Anchor(classifier) if is_backbone(classifier) else None
         shape = get_slot_count(self.predictor.frame_length), self.open_set.joint_count
         self.pseudo_labels = create_unsaved_variable(np.zeros(shape))  # each refresh recomputes them
         self.prior_weights = create_unsaved_variable(np.ones(len(self.classes)))
-        self.run_state: SelfTraining | None = None
+        self.run_state: SignalMatchRun | None = None
         self.fit_summary = FitSummary()
         self._aligned_source: Array | None = None
 
     def batches(self, source: Frames, target: Frames | None, size: int, total_steps: int) -> Batches:
         assert target is not None
-        self.run_state = SelfTraining(self, source, target, size, total_steps)
+        options = self.alignment_config, self.class_shares, self.store_class_shares, self.by_signal, self.first_stage
+        config = SignalMatchConfig(*options, self.seed, source.length, size, total_steps)
+        source = _drop_zero_weights(source)
+        batches = self._create_batches(config, source, target)
+        equaliser_trainer = EqualiserTrainer(self.inner, is_xla_faster(self.classifier))
+        models = Models(self.classifier, self.predictor, self.teacher, self.anchor, equaliser_trainer)
+        self.run_state = SignalMatchRun(
+            config, models, batches, source, self._set_pseudo_labels, self.prior_weights.assign
+        )
+        if self.anchor is not None and not self.step.numpy():
+            self.run_state.fit_anchor()
         self.fit_summary = self.run_state.summarise()
-        return create_random_batch_source(self.run_state.draw_batches)
+        return create_random_batch_source(batches.draw_batches)
 
     def objective(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         iq, labels, is_target = batch["iq"], self.open_set.read_labels(batch), batch["slot"] > 0
@@ -171,6 +194,32 @@ class SignalMatch(Method):
         options = dict.fromkeys(("match_rate", "match_noise", "randomise"), False)
         return super().get_preset_options(target) | options | {"by_signal": target.recording is not None}
 
+    def _create_batches(self, config: SignalMatchConfig, source: Frames, target: Frames) -> SignalMatchBatches:
+        domains, is_randomised = align_sources(source, target, config.alignment, self.seed), config.alignment.randomise
+        closest = domains[0][1]
+
+        def create_sampler(frames: Frames) -> AlignedSourceSampler:
+            frames = _drop_zero_weights(frames)
+            # A later pass of a random pipeline may have other rows than those that were grouped.
+            has_groups = len(domains) > 1 and len(frames) == len(source)
+            groups = domains if has_groups else [(np.arange(len(frames)), closest)]
+            distances = (0 if alignment.rejection else alignment.distance for _, alignment in groups)
+            randomisations = [select_randomisation(distance, is_randomised) for distance in distances]
+            return AlignedSourceSampler(frames, groups, randomisations, np.random.default_rng(self.seed))
+
+        outlier_fraction, context = OUTLIER_FRACTION if is_randomised else 0, self.fit_context
+        source_batches = RandomisedBatches(
+            self, source, create_sampler, config.batch_size, config.total_steps, outlier_fraction
+        )
+        reader = context.target if context and context.target and not context.target.has_fixed_frames() else None
+        labelled_target = context.labelled_target if context else None
+        return SignalMatchBatches(config, source_batches, closest, target, reader, labelled_target)
+
+    def _set_pseudo_labels(self, first_slot: int, labels: Array) -> None:
+        table = np.zeros(self.pseudo_labels.shape, np.float32)
+        table[first_slot : first_slot + len(labels)] = labels
+        self.pseudo_labels.assign(table)
+
     def get_config(self) -> dict[str, Any]:
         return {
             **super().get_config(),
@@ -188,3 +237,8 @@ class SignalMatch(Method):
         method = super().from_config({key: value for key, value in config.items() if key != "fit_summary"})
         method.fit_summary = FitSummary(**config.get("fit_summary", {}))
         return method
+
+
+def _drop_zero_weights(source: Frames) -> Frames:
+    """Splicing and interference mix frames with each other, so a zero weight alone would not exclude one."""
+    return source if source.weights is None or source.weights.all() else source[source.weights != 0]

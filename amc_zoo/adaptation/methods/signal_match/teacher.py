@@ -1,7 +1,5 @@
 """The teacher: the classifier before self-training, kept as an independent reference for judging a target."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import keras
@@ -9,6 +7,7 @@ import numpy as np
 
 from amc_zoo.adaptation.methods.open_set import OpenSet
 from amc_zoo.adaptation.methods.signal_match.equaliser import apply_equaliser, create_identity_taps
+from amc_zoo.adaptation.methods.signal_match.snapshot import SnapshotLayer
 from amc_zoo.alignment.class_priors import PriorEstimate, select_class_priors
 from amc_zoo.alignment.domain_shift import Degradation
 from amc_zoo.alignment.two_sample import MixtureTest
@@ -33,7 +32,7 @@ class Assessment(NamedTuple):
     probabilities: Array
 
 
-class Teacher(keras.layers.Layer):
+class Teacher(SnapshotLayer):
     """Holds all that self-training must keep across a resume or a save, as non-trainable weights.
 
     Attributes:
@@ -47,15 +46,10 @@ class Teacher(keras.layers.Layer):
     """
 
     def __init__(self, classifier: keras.Model, feature_count: int, open_set: OpenSet) -> None:
-        super().__init__(dtype="float32", autocast=False)
+        super().__init__(classifier)
         self.open_set = open_set
-        self._get_weights, self._set_weights = classifier.get_weights, classifier.set_weights
         self._feature_indices = np.linspace(0, feature_count - 1, min(feature_count, _MAX_FEATURE_COUNT)).astype(int)
-
-        def add_state(*shape: int) -> keras.Variable:
-            return self.add_weight(shape, "zeros", trainable=False)
-
-        self.snapshot = add_state(sum(weight.size for weight in classifier.get_weights()))
+        add_state = self.add_state
         self.taps = add_state(*create_identity_taps().shape)
         self.reference_features = add_state(REFERENCE_FRAME_COUNT, len(self._feature_indices))
         self.reference_groups = add_state(REFERENCE_FRAME_COUNT)
@@ -64,12 +58,16 @@ class Teacher(keras.layers.Layer):
         )
         self.is_active = add_state()
         self.degradation = add_state(len(Degradation._fields))
-        self.built = True
 
     @property
     def is_ready(self) -> bool:
         """Whether `capture` has been called."""
         return bool(self.source_priors.numpy().any())
+
+    @property
+    def has_equaliser(self) -> bool:
+        """Whether `taps` differ from the identity."""
+        return not np.array_equal(self.taps.numpy(), create_identity_taps())
 
     def reset(self) -> None:
         """Discard the previous run's state."""
@@ -85,7 +83,7 @@ class Teacher(keras.layers.Layer):
             signal, groups: aligned source frames, and a group for each within which they are homogeneous.
         """
         logits, features = self._predict(predictor, signal)
-        self.snapshot.assign(np.concatenate([weight.ravel() for weight in self._get_weights()]))
+        self.take_snapshot()
         self.taps.assign(create_identity_taps())
         self.reference_features.assign(np.resize(features, self.reference_features.shape))
         self.reference_groups.assign(np.resize(groups, REFERENCE_FRAME_COUNT))
@@ -117,22 +115,6 @@ class Teacher(keras.layers.Layer):
         """Convert probabilities under the source's priors to those under `priors`, which get a floor."""
         weighted = probabilities * (priors / np.maximum(self.source_priors.numpy(), 1e-3) + 3e-3)
         return weighted / weighted.sum(1, keepdims=True)
-
-    def restore_snapshot(self) -> None:
-        """Give the classifier the teacher's weights."""
-        weights = self._get_weights()
-        parts = np.split(self.snapshot.numpy(), np.cumsum([weight.size for weight in weights])[:-1])
-        self._set_weights([part.reshape(weight.shape) for part, weight in zip(parts, weights, strict=True)])
-
-    @contextlib.contextmanager
-    def use_snapshot(self) -> Iterator[None]:
-        """Give the classifier the teacher's weights within the block."""
-        weights = self._get_weights()
-        self.restore_snapshot()
-        try:
-            yield
-        finally:
-            self._set_weights(weights)
 
     def load_own_variables(self, store: Any) -> None:
         if len(store.keys()):  # a model of release 0.1.0 has no teacher
