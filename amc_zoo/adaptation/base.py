@@ -59,7 +59,6 @@ class Method(ClassifierModel):
     trains_on_outliers = False  # if so, it can train a class `unknown` that the source lacks
     trained_rate_ratios: ClassVar[Sequence[float]] = (1,)  # the samples per symbol that it trains for, over the data's
     default_steps: ClassVar[int] = 800
-    backbone_steps: ClassVar[int | None] = None  # in place of `default_steps` from the preset `base`
     default_epochs: ClassVar[int] = 10
     unused_options: ClassVar[Sequence[str]] = ()  # inherited ones that have no effect, which commands reject
     refreshes: ClassVar[int] = 20
@@ -250,7 +249,12 @@ class Method(ClassifierModel):
             validation_dataset=kwargs.get("validation_data"),
         )
         step_counts = self.resolve_step_counts(
-            batch_size or source.batch_size, None, None, source.frames.length, is_backbone(self.classifier)
+            batch_size or source.batch_size,
+            None,
+            None,
+            source.frames.length,
+            is_backbone(self.classifier),
+            len(source.frames),
         )
         batch_size = step_counts[0]
         if epochs is None and steps_per_epoch is None:
@@ -323,14 +327,20 @@ class Method(ClassifierModel):
         steps_per_epoch: int | None,
         frame_length: int = 128,
         is_from_base: bool = False,
+        frame_count: int | None = None,
     ) -> tuple[int, int, int]:
         """Return the first three arguments, with the method's defaults for None. Long frames get smaller batches."""
         for name, value in {"batch_size": batch_size, "epochs": epochs, "steps_per_epoch": steps_per_epoch}.items():
             if value is not None and value < 1:
                 raise InputError(f"{name} must be at least 1; got {value}")
         batch_size = batch_size or int(np.clip(2**14 // frame_length, 32, 128))
-        step_count = cls.backbone_steps if is_from_base and cls.backbone_steps else cls.default_steps
+        step_count = cls.count_backbone_steps(frame_count) if is_from_base else cls.default_steps
         return batch_size, epochs or cls.default_epochs, steps_per_epoch or step_count // cls.default_epochs
+
+    @classmethod
+    def count_backbone_steps(cls, frame_count: int | None) -> int:
+        """Return the default number of steps for a classifier from `base`, and a source of `frame_count` frames."""
+        return cls.default_steps
 
     def get_state(self) -> list[Array]:
         """Return all that training changes: weights, statistics, dropout seeds and the optimizer's moments."""

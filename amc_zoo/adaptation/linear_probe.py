@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from amc_zoo.dsp.arrays import Array
+from amc_zoo.models.backbone import is_backbone
 from amc_zoo.models.classifier import create_feature_model
 from amc_zoo.models.prediction import Predictor
 
@@ -17,11 +18,15 @@ _SHIFT_PENALTY, _SAMPLING_PENALTY = 0.01, 1.0
 _BIAS_FEATURE, _MAX_ITERATION_COUNT = 5, 60  # a large constant feature leaves the biases almost unpenalised
 
 
-def has_linear_head(classifier: keras.Model) -> bool:
-    """Return whether the classifier's logits are a dense layer `logits` of its marked features."""
+def needs_output_fit(classifier: keras.Model) -> bool:
+    """Return whether a classifier is from `base`, or has a new class in a dense layer `logits` of its features."""
     layer = next((layer for layer in classifier.layers if layer.name == "logits"), None)
+    if not isinstance(layer, keras.layers.Dense) or not layer.use_bias:
+        return False
+    if not (is_backbone(classifier) or (layer.kernel.numpy() == 0).all(0).any()):
+        return False
     features = create_feature_model(classifier).outputs[1:]
-    return isinstance(layer, keras.layers.Dense) and len(features) == 1 and features[0] is layer.input
+    return len(features) == 1 and features[0] is layer.input
 
 
 def fit_output_layer(classifier: keras.Model, predictor: Predictor, iq: Array, labels: Array) -> None:

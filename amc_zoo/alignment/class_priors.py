@@ -11,6 +11,7 @@ WEIGHT_FLOOR = 0.01
 _SMOOTHING = 0.003  # of the source's priors in each candidate, so that one frame cannot refute it
 _MAX_TOLERANCE, _MAX_STRUCTURED_LOSS = 0.2, 0.15  # nats per frame
 _MISSING_RATIO = 0.2  # of its prior; a class that is predicted less often is missing from the predictions
+_MERGED_TOLERANCE = 0.15  # of a class's prior
 _ALIGNMENT_STIFFNESS, _MAX_LOG_CORRECTION = 8.0, 8.0
 
 
@@ -49,6 +50,9 @@ def select_class_priors(
         distance: the `MixtureTest` statistic of the classifier's features. The tolerance grows with it.
     """
     unconstrained = estimate_class_priors(probabilities, mean_source_probabilities)
+    if has_merged_classes(probabilities[:, :-1], _normalise(source_priors[:-1])):
+        priors = np.append(_normalise(source_priors[:-1]) * (1 - unconstrained[-1]), unconstrained[-1])
+        return PriorEstimate(priors, _MAX_STRUCTURED_LOSS, True)
     likelihoods = probabilities / np.maximum(mean_source_probabilities, 1e-9)
 
     def compute_log_likelihood(priors: Array) -> float:
@@ -70,6 +74,27 @@ def select_class_priors(
     tolerance = max(min(0.01 + 2 * min_loss + 35 * distance, _MAX_TOLERANCE), min_loss) + sampling_loss
     selected = next(item for item in candidates if item.loss <= tolerance)
     return selected._replace(priors=_reassign_unknown_prior(selected.priors, is_missing))
+
+
+def has_merged_classes(probabilities: Array, source_priors: Array) -> bool:
+    """Return whether the frame counts show that the classes missing from the predictions are hidden in others.
+
+    A classifier cannot tell an absent class from one that it takes for another. In the second case that other class,
+    the one whose frames come closest to the missing class, has the frames of both, and the rest keep their priors.
+    """
+    predictions = probabilities.argmax(1)
+    fractions = np.bincount(predictions, minlength=len(source_priors)) / len(predictions)
+    is_missing = fractions < _MISSING_RATIO * source_priors
+    present = np.flatnonzero(~is_missing & (fractions > 0))
+    log_probabilities = np.log(probabilities + 1e-30)
+    closeness = np.array([log_probabilities[predictions == index].mean(0) for index in present])
+    expected = np.where(is_missing, 0, source_priors)
+    np.add.at(expected, present[closeness.argmax(0)[is_missing]], (source_priors - fractions)[is_missing])
+    has_unaffected_class = (expected == source_priors)[present].any()
+    tolerance = _MERGED_TOLERANCE * source_priors + 2 * np.sqrt(expected / len(predictions))
+    is_resolved = tolerance[present].max() < source_priors[is_missing].min(initial=1) / 2
+    fits = (np.abs(fractions - expected) <= tolerance)[present].all()
+    return bool(is_missing.any() and has_unaffected_class and is_resolved and fits)
 
 
 def _reassign_unknown_prior(priors: Array, is_missing: Array) -> Array:

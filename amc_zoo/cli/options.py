@@ -29,7 +29,11 @@ OutputDirectory = Annotated[
 ]
 MethodName = Annotated[str, Option("--method", help="Use this method of `amc-zoo list`.")]
 ModelName = Annotated[
-    str | None, Option("--model", help="Use this architecture of `amc-zoo list`.  [default: compact]")
+    str | None,
+    Option(
+        "--model",
+        help="Train this architecture of `amc-zoo list` from random weights, or start from `base`.  [default: base]",
+    ),
 ]
 Seed = Annotated[int, Option(help="Seed the weights and the batches with this number.")]
 Epochs = Annotated[int | None, Option(help="Train for this many epochs.  [default: 10]")]

@@ -14,7 +14,13 @@ def train_classifier(
     output: options.OutputDirectory,
     method: options.MethodName = "supervised",
     model: options.ModelName = None,
-    start: Annotated[Path | None, Option("--from", metavar="RUN", help="Fine-tune this run or preset.")] = None,
+    start: Annotated[
+        Path | None,
+        Option("--from", metavar="RUN", help="Fine-tune this run or preset. A preset takes new class names."),
+    ] = None,
+    open_set: Annotated[
+        bool, Option("--open-set", help="Add a last class, `unknown`, for noise and foreign signals.")
+    ] = False,
     seed: options.Seed = 0,
     epochs: options.Epochs = None,
     steps_per_epoch: options.Steps = None,
@@ -34,5 +40,5 @@ def train_classifier(
         output, overwrite, method, model, seed, batch_size, epochs, steps_per_epoch, options.parse_settings(settings)
     )
     inputs = options.create_input_config(data_dir, find_signals, sample_format, rate, classes, frame_length)
-    if run := run_training(request, data, inputs, snr, start):
+    if run := run_training(request, data, inputs, snr, start, open_set):
         print(run.summary)

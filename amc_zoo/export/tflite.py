@@ -24,10 +24,12 @@ from amc_zoo.datasets.builders.mmda import CLASSES_A
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.errors import InputError
 from amc_zoo.export.converter import convert_model
+from amc_zoo.export.distillation import distil_classifier, split_distillation_frames
 from amc_zoo.export.flatbuffers import Graph
 from amc_zoo.export.integer_forms import create_int8_model
 from amc_zoo.export.portable_rnn import disable_cudnn
 from amc_zoo.inference import LiteClassifier
+from amc_zoo.models.backbone import is_backbone
 from amc_zoo.models.classifier import class_names, get_frame_length
 from amc_zoo.models.prediction import Predictor
 from amc_zoo.simulation.domain import Domain
@@ -35,7 +37,7 @@ from amc_zoo.simulation.impairments.channel import Fading
 
 _VERIFIED_FRAME_COUNT = 512
 FLOAT_TOLERANCE = 1e-3  # on the mean of each frame's largest difference in probability
-_MAX_INT8_LOSS = 0.03
+_MAX_INT8_LOSS, _MAX_DISTILLED_LOSS = 0.03, 0.25
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class TfliteExport:
     Attributes:
         agreement: the fraction of frames for which it predicts the same class as the Keras model.
         expected_loss: the loss of accuracy if the Keras model's probabilities are calibrated.
+        is_distilled: whether it is a smaller network, trained to imitate a classifier that has no int8 form.
         latency: microseconds per frame in `runtime`, on one thread of this machine; None if that is not installed.
     """
 
@@ -56,6 +59,7 @@ class TfliteExport:
     operators: list[str]
     latency: float | None
     runtime: str = "LiteRT"
+    is_distilled: bool = False
 
 
 def to_tflite(
@@ -94,8 +98,14 @@ def convert_and_verify(classifier: keras.Model, frames: Any, int8: bool) -> tupl
     """Convert a classifier, and raise `InputError` if its predictions on `frames` differ too much from Keras's."""
     if int8 and frames is None:
         raise InputError("an int8 export needs frames to calibrate on")
+    converted = classifier
+    if is_distilled := int8 and is_backbone(classifier):
+        # The loss is reported on frames that the small network has not been trained on.
+        frames = as_frames(frames, "the frames", False).unlabelled().match_model((), get_frame_length(classifier))
+        training_frames, frames = split_distillation_frames(frames)
+        converted = distil_classifier(classifier, training_frames)
     iq = select_verification_frames(classifier, frames)
-    flatbuffer = convert_model(create_int8_model(classifier), iq) if int8 else convert_model(classifier)
+    flatbuffer = convert_model(create_int8_model(converted), iq) if int8 else convert_model(classifier)
     graph = Graph(flatbuffer)
     if int8 and graph.has_floats:
         raise InputError(f"{classifier.name} has operators with no int8 form; export it as float TFLite")
@@ -106,7 +116,9 @@ def convert_and_verify(classifier: keras.Model, frames: Any, int8: bool) -> tupl
     except RuntimeError as error:
         raise InputError(f"LiteRT cannot load the converted {classifier.name}; export {alternative} instead") from error
     measured = compare_with_keras(classifier, iq, litert.probabilities(iq), int8)
-    report = TfliteExport(Path(), len(flatbuffer), *measured, graph.operators, litert.measure_latency())
+    report = TfliteExport(
+        Path(), len(flatbuffer), *measured, graph.operators, litert.measure_latency(), is_distilled=is_distilled
+    )
     return flatbuffer, litert, report
 
 
@@ -123,7 +135,8 @@ def compare_with_keras(classifier: keras.Model, iq: Array, actual: Array, int8: 
         expected = Predictor(classifier).probabilities(iq)
     agreement, differences = np.mean(actual.argmax(1) == expected.argmax(1)), np.abs(actual - expected).max(1)
     loss = np.mean(expected.max(1) - expected[np.arange(len(iq)), actual.argmax(1)])
-    if not (loss <= _MAX_INT8_LOSS if int8 else differences.mean() <= FLOAT_TOLERANCE):
+    max_loss = _MAX_DISTILLED_LOSS if is_backbone(classifier) else _MAX_INT8_LOSS
+    if not (loss <= max_loss if int8 else differences.mean() <= FLOAT_TOLERANCE):
         alternative = "float TFLite" if int8 else "a SavedModel"
         raise InputError(
             f"the export agrees with Keras on only {agreement:.1%} of frames; export {alternative} instead"

@@ -20,8 +20,6 @@ from amc_zoo.models.classifier import (
 )
 from amc_zoo.runs.run import PRESETS
 
-BASE_PRESET = "base"
-
 
 def from_preset(name: str, classes: Sequence[str] | None = None, frame_length: int | None = None) -> keras.Model:
     """Load a pretrained classifier.

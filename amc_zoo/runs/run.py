@@ -20,11 +20,13 @@ FORMAT_VERSION = 1
 METADATA_FILE, MODEL_FILE, CALIBRATION_FILE, REPORT_FILE = "run.json", "model.keras", "calibration.npy", "report.html"
 TFLITE_FILE = "model.tflite"  # only presets have one
 INFERENCE_FILE = "inference.tflite"  # a name that users' own exports into a run are unlikely to have
+BASE_PRESET = "base"
 UNFINISHED_DIRECTORY = "unfinished"
 PRESETS = {
     path.parent.name: path.parent for path in sorted(Path(__file__).parents[1].glob(f"presets/*/{METADATA_FILE}"))
 }
 _CALIBRATION_FRAME_COUNT = 512
+DISTILLATION_SAMPLE_COUNT = 2**20
 
 
 def is_run(name: str | os.PathLike[str]) -> bool:
@@ -86,7 +88,9 @@ class Run:
 
     @property
     def calibration_frames(self) -> Array:
-        """Up to 512 unlabelled target frames: float32 (frame_count, frame_length, 2). A preset simulates them."""
+        """Unlabelled frames for an int8 export: float32 (frame_count, frame_length, 2). A preset simulates them."""
         if self.is_preset and self.mixture:
-            return to_iq(self.mixture.draw(_CALIBRATION_FRAME_COUNT, np.random.default_rng(0))[0])
+            is_distilled = self.directory.name == BASE_PRESET
+            count = DISTILLATION_SAMPLE_COUNT // self.mixture.frame_length if is_distilled else _CALIBRATION_FRAME_COUNT
+            return to_iq(self.mixture.draw(count, np.random.default_rng(0))[0])
         return np.load(self.directory / CALIBRATION_FILE)

@@ -8,6 +8,7 @@ from typing import Any, Self
 from amc_zoo.adaptation import find_method, list_method_options, list_method_parameters
 from amc_zoo.errors import InputError
 from amc_zoo.models import find_architecture, list_architecture_options
+from amc_zoo.runs.run import BASE_PRESET
 from amc_zoo.training.option_values import validate_option_value
 
 _STEP_COUNT_NAMES = ("batch_size", "epochs", "steps_per_epoch")
@@ -15,7 +16,10 @@ _STEP_COUNT_NAMES = ("batch_size", "epochs", "steps_per_epoch")
 
 @dataclass(frozen=True)
 class TrainingConfig:
-    """A step count of None is the method's default. Each of `options` belongs to the method or the architecture."""
+    """A step count of None is the method's default. Each of `options` belongs to the method or the architecture.
+
+    `model` is an architecture, which starts from random weights, or the preset `base`.
+    """
 
     method: str = "signal-match"
     model: str = "compact"
@@ -27,34 +31,42 @@ class TrainingConfig:
 
     def __post_init__(self) -> None:
         self.resolve_step_counts()
-        valid_names = list_architecture_options(self.model).keys() | list_method_options(self.method).keys()
+        valid_names = self._model_parameters.keys() | list_method_options(self.method).keys()
         if invalid_names := self.options.keys() - valid_names:
             raise InputError(
                 f"{self.method} with {self.model} has no option {', '.join(sorted(invalid_names))}; "
                 f"it has {', '.join(sorted(valid_names))}"
             )
-        parameters = inspect.signature(find_architecture(self.model)).parameters | list_method_parameters(self.method)
+        parameters = self._model_parameters | list_method_parameters(self.method)
         for name, value in self.options.items():
             validate_option_value(parameters[name], value)
         if not 0 <= self.seed < 2**32:
             raise InputError(f"seed must be from 0 to {2**32 - 1}; got {self.seed}")
 
     @property
+    def _model_parameters(self) -> dict[str, inspect.Parameter]:
+        if self.model == BASE_PRESET:
+            return {}
+        parameters = inspect.signature(find_architecture(self.model)).parameters
+        return {name: parameters[name] for name in list_architecture_options(self.model)}
+
+    @property
     def model_options(self) -> dict[str, Any]:
         """The `options` of the architecture."""
-        return {name: value for name, value in self.options.items() if name in list_architecture_options(self.model)}
+        return {name: value for name, value in self.options.items() if name in self._model_parameters}
 
     @property
     def method_options(self) -> dict[str, Any]:
         """The `options` of the method."""
         return {name: value for name, value in self.options.items() if name in list_method_options(self.method)}
 
-    def resolve_step_counts(self, frame_length: int = 128) -> dict[str, Any]:
+    def resolve_step_counts(self, frame_length: int = 128, frame_count: int | None = None) -> dict[str, Any]:
         """Return `batch_size`, `epochs` and `steps_per_epoch`, with the method's defaults for None."""
         given = self.batch_size, self.epochs, self.steps_per_epoch
-        return dict(
-            zip(_STEP_COUNT_NAMES, find_method(self.method).resolve_step_counts(*given, frame_length), strict=True)
+        counts = find_method(self.method).resolve_step_counts(
+            *given, frame_length, self.model == BASE_PRESET, frame_count
         )
+        return dict(zip(_STEP_COUNT_NAMES, counts, strict=True))
 
     def replace_method(self, method: str) -> Self:
         """Return the same network and number of steps under another method, with that method's default options."""

@@ -13,15 +13,17 @@ from amc_zoo.adaptation import Method, find_method
 from amc_zoo.atomic_io import write_text
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array
-from amc_zoo.dsp.modulations import UNKNOWN
+from amc_zoo.dsp.modulations import UNKNOWN, find_class_index
 from amc_zoo.errors import InputError
 from amc_zoo.evaluation import score
 from amc_zoo.evaluation.report import render_report
 from amc_zoo.inference.rate_matching import is_within_range, list_trained_values, merge_close_values
-from amc_zoo.models import build
+from amc_zoo.models import build, from_preset
+from amc_zoo.models.backbone import is_backbone
 from amc_zoo.models.classifier import load_classifier
+from amc_zoo.models.pretrained import replace_classes
 from amc_zoo.runs import Run, RunWriter
-from amc_zoo.runs.run import CALIBRATION_FILE, MODEL_FILE, REPORT_FILE
+from amc_zoo.runs.run import BASE_PRESET, CALIBRATION_FILE, DISTILLATION_SAMPLE_COUNT, MODEL_FILE, REPORT_FILE
 from amc_zoo.training import cluster, fine_tuning, summary
 from amc_zoo.training.callbacks import Checkpoints, ProgressBar
 from amc_zoo.training.config import TrainingConfig
@@ -36,6 +38,8 @@ def build_method(
 ) -> Method:
     """Build and compile the method, around `classifier` or else a new one."""
     keras.utils.set_random_seed(config.seed)
+    if not classifier and config.model == BASE_PRESET:
+        classifier = from_preset(BASE_PRESET, classes, frame_length)
     classifier = classifier or build(config.model, classes=classes, frame_length=frame_length, **config.model_options)
     method = find_method(config.method)(classifier, seed=config.seed, **config.method_options)
     method.compile()
@@ -46,7 +50,7 @@ def fit_method(
     config: TrainingConfig, method: Method, source: Frames, target: Frames | None = None, **kwargs: Any
 ) -> keras.callbacks.History:
     """Call `fit` with the config's step counts."""
-    step_counts = config.resolve_step_counts(source.length)
+    step_counts = config.resolve_step_counts(source.length, len(source))
     return method.fit(source or None, target=target and target.unlabelled(), verbose=0, **step_counts, **kwargs)
 
 
@@ -90,7 +94,7 @@ class TrainingJob:
             metadata["samples_per_symbol"] = self.start.samples_per_symbol
         else:
             metadata["samples_per_symbol"] = self._list_samples_per_symbol(method, findings.get("samples_per_symbol"))
-        if self.start and self.start.mixture:
+        if self.start and self.start.mixture and not self._new_classes:
             metadata["simulator"] = self.start.metadata["simulator"]
         metadata |= {
             "history": history,
@@ -105,7 +109,8 @@ class TrainingJob:
         for layer in frozen_layers:
             layer.trainable = True
         method.classifier.save(writer.staging_directory / MODEL_FILE)
-        np.save(writer.staging_directory / CALIBRATION_FILE, calibration)
+        stored_frames = self._select_distillation_frames(method) if is_backbone(method.classifier) else calibration
+        np.save(writer.staging_directory / CALIBRATION_FILE, stored_frames)
         metadata["inference"] = write_inference_copy(writer.staging_directory, method.predictor, calibration)
         report = render_report(metadata, plotted, features)
         write_text(writer.staging_directory / REPORT_FILE, report)
@@ -118,19 +123,41 @@ class TrainingJob:
             raise InputError(f"--set {names} cannot change the network of {start.directory.name}")
         with cluster.get_strategy().scope():
             classifier = start and load_classifier(start.directory, class_shares=False)
+            if classifier and self._new_classes:
+                classifier = replace_classes(classifier, source.classes)
             # A preset's batch statistics rest on millions of frames, and a few small batches would degrade them.
             layers = classifier.layers if classifier and start and start.mixture and source else []
             frozen_layers = [layer for layer in layers if isinstance(layer, keras.layers.BatchNormalization)]
             for layer in frozen_layers:
                 layer.trainable = False
             method = build_method(self.config, source.classes, source.length, classifier)
-        if self._has_untrained_unknown_class and not (start or method.trains_on_outliers):
+        if self._has_untrained_unknown_class and not (
+            start or method.trains_on_outliers or is_backbone(method.classifier)
+        ):
             raise InputError(
                 "--open-set needs a method that trains on outliers: augment-only, or signal-match with randomise"
             )
         if self.data.labelled_target and not method.uses_labelled_target:
             raise InputError(f"{self.config.method} cannot use --labelled-target; signal-match can")
         return method, frozen_layers
+
+    @property
+    def _new_classes(self) -> list[str]:
+        """The source's classes that the starting preset lacks. A run keeps its classes, and rejects other labels."""
+        start = Run.open(BASE_PRESET) if self.config.model == BASE_PRESET else self.start
+        if not (start and start.is_preset):
+            return []
+        return [name for name in self.data.source.classes if find_class_index(name, start.metadata["classes"]) < 0]
+
+    def _select_distillation_frames(self, method: Method) -> Array:
+        """Select target frames, and a quarter of source frames, which cover the classes that the target lacks."""
+        source, target = self.data[:2]
+        count = DISTILLATION_SAMPLE_COUNT // source.length
+        if not target:
+            return source.sample(count).iq
+        aligned = method.draw_aligned_source(count // 4)
+        parts = [target.sample(count - count // 4).iq, source.sample(count // 4).iq if aligned is None else aligned]
+        return np.concatenate(parts)
 
     @property
     def _has_untrained_unknown_class(self) -> bool:
@@ -164,7 +191,7 @@ class TrainingJob:
 
     def _limit_overfitting(self, method: Method, source: Frames, initial_state: list[Array]) -> list[str]:
         """After fine-tuning on few frames, keep only the part of the change that cross-validation supports."""
-        if not self.start or len(source) > fine_tuning.MAX_FRAME_COUNT:
+        if not self.start or self._new_classes or len(source) > fine_tuning.MAX_FRAME_COUNT:
             return []
 
         def fine_tune(frames: Frames) -> None:
@@ -182,7 +209,7 @@ class TrainingJob:
         Args:
             reported: the method's own values, which hold alone if it did not adapt to those of the frames.
         """
-        if self.start and not self.start.samples_per_symbol:
+        if is_backbone(method.classifier) or (self.start and not self.start.samples_per_symbol):
             return None
         frames = self.data.target if self.data.target and method.uses_target else self.data.source
         values = list_trained_values(frames, lambda sample: method.predictor.probabilities(sample.iq).argmax(1))
@@ -201,8 +228,8 @@ class TrainingJob:
             "source": source.name,
             "target": target and target.name,
             **asdict(self.config),
-            "model": method.classifier.name,
-            **self.config.resolve_step_counts(source.length),
+            "model": method.classifier.name if self.start else self.config.model,
+            **self.config.resolve_step_counts(source.length, len(source)),
             "open_set": self._has_untrained_unknown_class or None,
             "source_checksum": source.checksum,
             "target_checksum": target and target.checksum,
@@ -222,6 +249,7 @@ class TrainingJob:
         class_count = len(np.unique(source.known_labels))
         lines = [
             *lines,
+            *summary.describe_start(self.config.model == BASE_PRESET, self._new_classes),
             *summary.describe_frames(self.data),
             summary.describe_scores(self.data, scores),
             *summary.describe_failure(accuracy, class_count, scores, method.learning_rate),

@@ -1,5 +1,7 @@
 """What a run says about its frames and its accuracy."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from amc_zoo.datasets import Frames
@@ -7,6 +9,14 @@ from amc_zoo.evaluation import Scores
 from amc_zoo.training.inputs import TrainingData
 
 _CHANCE_MARGIN = 0.1  # of the distance from chance to 100 %
+
+
+def describe_start(is_from_base: bool, new_classes: Sequence[str]) -> list[str]:
+    """Return lines that name pretrained weights which the user did not ask for, and the classes that they lacked."""
+    lines = ["started from the pretrained preset base"] if is_from_base else []
+    if new_classes:
+        lines.append(f"classes that are new to the preset: {', '.join(new_classes)}")
+    return lines
 
 
 def describe_frames(data: TrainingData) -> list[str]:

@@ -4,13 +4,14 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from amc_zoo.errors import InputError
 from amc_zoo.runs import Run, RunWriter
-from amc_zoo.runs.run import is_run
+from amc_zoo.runs.run import BASE_PRESET, is_run
+from amc_zoo.training.foreign_frames import add_foreign_frames
 from amc_zoo.training.inputs import (
     InputConfig,
     TrainingData,
@@ -24,7 +25,7 @@ from amc_zoo.training.preset_data import load_preset_data
 if TYPE_CHECKING:
     from amc_zoo.training.config import TrainingConfig
 
-DEFAULT_MODEL, PAPER_MODEL = "compact", "multimodal_cnn"
+SMALL_MODEL, PAPER_MODEL = "compact", "multimodal_cnn"
 _FINE_TUNING_STEPS_PER_EPOCH, _FINE_TUNING_LEARNING_RATE = 30, 1e-3
 
 
@@ -43,7 +44,7 @@ class TrainingRequest:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def create_config(
-        self, model: str = DEFAULT_MODEL, fine_tuning_options: Mapping[str, Any] | None = None
+        self, model: str = SMALL_MODEL, fine_tuning_options: Mapping[str, Any] | None = None
     ) -> TrainingConfig:
         """Apply the defaults. With `fine_tuning_options`, those and a short budget are the defaults."""
         from amc_zoo.training.config import TrainingConfig
@@ -56,6 +57,14 @@ class TrainingRequest:
             self.method, self.model or model, self.seed, self.batch_size, self.epochs, steps_per_epoch, options
         )
 
+    def select_default_model(self, frame_length: int) -> str:
+        """Return `base`, unless the frames are too short for it or an option describes a network to build."""
+        from amc_zoo.layers.synchronisation import BLOCK_LENGTH
+        from amc_zoo.models import list_architecture_options
+
+        has_model_options = bool(self.options.keys() & list_architecture_options(SMALL_MODEL).keys())
+        return SMALL_MODEL if frame_length < BLOCK_LENGTH or has_model_options else BASE_PRESET
+
 
 def run_training(
     request: TrainingRequest,
@@ -63,12 +72,15 @@ def run_training(
     inputs: InputConfig,
     snr: str | None = None,
     start_name: Path | None = None,
+    is_open_set: bool = False,
 ) -> Run | None:
-    """Train with labels, from random weights or from the run `start_name`. Only the chief worker returns the run."""
+    """Train with labels, from scratch, `base` or the run `start_name`. Only the chief worker returns the run."""
     if start_name and request.model:
         raise InputError("--from determines the architecture, so it cannot be combined with --model")
     with _open_writer(request) as writer:
         start = Run.open(start_name) if start_name else None
+        if start and start.is_preset and start.directory.name == BASE_PRESET:
+            request, start = replace(request, model=BASE_PRESET), None
         if start:
             inputs = inputs.match_model(start.metadata["frame_length"], start.samples_per_symbol)
         data = load_labelled_data(data_name, inputs, snr, request.seed)
@@ -78,9 +90,12 @@ def run_training(
                 validation=data.validation and data.validation.cut(inputs.cutting.length),
             )
         inputs.validate_usage(data.source.length)
-        config = request.create_config(
-            fine_tuning_options={"learning_rate": _FINE_TUNING_LEARNING_RATE} if start else None
-        )
+        if is_open_set:
+            data = data._replace(source=add_foreign_frames(data.source, request.seed))
+        if start:
+            config = request.create_config(fine_tuning_options={"learning_rate": _FINE_TUNING_LEARNING_RATE})
+        else:
+            config = request.create_config(request.select_default_model(data.source.length))
         return _run_job(config, data, start, writer)
 
 
@@ -131,7 +146,8 @@ def run_adaptation(
 
         assert data.target
         preset_options = find_method(request.method).get_preset_options(data.target) if preset else None
-        config = request.create_config(PAPER_MODEL if uses_paper_budget else DEFAULT_MODEL, preset_options)
+        model = SMALL_MODEL if preset else request.select_default_model(data.source.length)
+        config = request.create_config(PAPER_MODEL if uses_paper_budget else model, preset_options)
         return _run_job(
             config.apply_paper_budget(len(data.source)) if uses_paper_budget else config, data, preset, writer
         )

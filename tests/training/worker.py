@@ -14,8 +14,9 @@ else:
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
     strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 
-import amc_zoo  # noqa: E402
 import amc_zoo.adaptation.methods.signal_match.self_training  # noqa: E402
+
+import amc_zoo  # noqa: E402
 
 amc_zoo.alignment.search._MAX_ROUND_COUNT = 0
 amc_zoo.adaptation.methods.signal_match.self_training._STAGE_SAMPLE_COUNT = 2**15

@@ -11,12 +11,14 @@ import tensorflow as tf
 from keras import ops
 from keras.optimizers.schedules import CosineDecay, CosineDecayRestarts
 
+from amc_zoo.models.backbone import is_backbone
 from amc_zoo.models.classifier import Tensor, list_leaf_layers
 from amc_zoo.models.size import count_parameters
 
 # Stored models contain this name. It marks an optimizer as one that follows the method's schedule.
 DEFAULT_OPTIMIZER_NAME = "method_optimizer"
 _MAX_SMALL_PARAMETER_COUNT = 200_000
+_BACKBONE_LEARNING_RATE = 1e-2
 _DISABLED = -1.0
 _WARM_UP_OFFSET = 1e-3  # so that the first step's rate is not zero
 
@@ -103,6 +105,8 @@ class RateSchedule:
 
 def select_learning_rate(classifier: keras.Model) -> float:
     """Return the default peak rate under `ADAMW_OPTIMIZER`."""
+    if is_backbone(classifier):
+        return _BACKBONE_LEARNING_RATE
     # Batch normalisation lets small networks train at a rate at which other networks diverge.
     is_normalised = any(isinstance(layer, keras.layers.BatchNormalization) for layer in list_leaf_layers(classifier))
     return 1.5e-2 if is_normalised and count_parameters(classifier) < _MAX_SMALL_PARAMETER_COUNT else 2e-3

@@ -24,6 +24,7 @@ from amc_zoo.simulation.impairments.randomised import MULTIPATH_FADING
 
 _RATIOS = (RateRatio(1.0, 0.2, True), *(RateRatio(2.0**octave, 0.16, False) for octave in (-1, -0.5, 0, 0.5, 1)))
 _SHIFT = DomainShift(ReceiverImpairments(), _RATIOS, snr_range=(-7, 23), impairments=((MULTIPATH_FADING, 1),))
+_BACKBONE_STEP_COUNT = 600
 _RANDOMISATION = Randomisation(shift_probability=0.5, broad_probability=0.05)
 
 
@@ -53,6 +54,10 @@ class AugmentOnly(Method):
 
         batches = RandomisedBatches(self, source, create_sampler, size, total_steps)
         return create_random_batch_source(batches.draw_batches)
+
+    @classmethod
+    def count_backbone_steps(cls, frame_count: int | None) -> int:
+        return _BACKBONE_STEP_COUNT
 
     def objective(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
         logits = self.inner(batch["iq"], training=True)[0]

@@ -90,8 +90,12 @@ def compute_findings(
 def _describe_target(summary: FitSummary, assessment: Assessment, priors: Array, is_fit_target: bool) -> str:
     phrases = list(summary.description)
     if assessment.distance > 4 * MAX_EXPLAINED_DISTANCE + 0.1 / len(assessment.probabilities):
-        phrases.append("differences that no tested shift explains" if is_fit_target else "unlike the aligned source")
+        phrases.append(
+            "further differences from the source, of an unidentified kind"
+            if is_fit_target
+            else "other conditions than the model was adapted to"
+        )
     elif is_fit_target and not phrases:
-        phrases.append("no confirmed shift")
+        phrases.append("no measurable difference from the source")
     present_count = np.sum(priors > _MIN_PRESENT_RATIO * priors.max())
     return f"target: {', '.join([*phrases, f'{present_count} of {len(priors)} classes present'])}"

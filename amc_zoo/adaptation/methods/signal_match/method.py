@@ -40,7 +40,8 @@ from amc_zoo.models.prediction import is_xla_faster
 if TYPE_CHECKING:
     import keras_tuner
 
-_ALIGNED_FRAME_COUNT = 512  # kept after `fit`, for the report
+_ALIGNED_SAMPLE_COUNT = 2**18  # kept after `fit`, for the report and for distillation
+_BACKBONE_STEP_COUNT = 600
 _SECOND_PEAK = 0.55  # self-training's peak learning rate, relative to that of source training
 
 
@@ -66,7 +67,6 @@ class SignalMatch(Method):
 
     uses_labelled_target = True
     default_steps = 4500
-    backbone_steps = 600
     refreshes = STAGE_COUNT
     optimizer_config = ADAMW_OPTIMIZER
 
@@ -148,7 +148,9 @@ class SignalMatch(Method):
         assert self.run_state
         self.run_state.finalise()
         self.fit_summary = self.run_state.summarise()
-        self._aligned_source = self.run_state.draw_aligned_source(_ALIGNED_FRAME_COUNT)
+        self._aligned_source = self.run_state.draw_aligned_source(
+            max(_ALIGNED_SAMPLE_COUNT // self.predictor.frame_length, 512)
+        )
 
     def release_data(self) -> None:
         super().release_data()
@@ -178,6 +180,10 @@ class SignalMatch(Method):
 
     def get_step_statistics(self) -> list[keras.Variable]:
         return [self.step, *self.classifier.non_trainable_weights]
+
+    @classmethod
+    def count_backbone_steps(cls, frame_count: int | None) -> int:
+        return _BACKBONE_STEP_COUNT
 
     @classmethod
     def define_search_space(cls, hp: keras_tuner.HyperParameters) -> dict[str, Any]:
