@@ -6,6 +6,7 @@ The work directory holds the checkpoints, so repeating the command resumes it. `
 """
 
 import csv
+import zipfile
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
@@ -65,11 +66,21 @@ def calibrate_confidence(classifier: keras.Model) -> dict[str, float]:
     }
 
 
+def compress_archive(path: Path) -> None:
+    """Rewrite a `.keras` file with compression, which Keras reads but does not write."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
 def write_preset(classifier: keras.Model, mixture: SimulatorConfig, metadata: dict[str, Any], directory: Path) -> None:
     rates = [mixture.samples_per_symbol] if mixture.samples_per_symbol else None
     frames = Frames.from_arrays(mixture.draw(512, np.random.default_rng(0))[0])
     directory.mkdir(parents=True, exist_ok=True)
     classifier.save(directory / MODEL_FILE)
+    compress_archive(directory / MODEL_FILE)
     to_tflite(classifier, directory / TFLITE_FILE, frames, samples_per_symbol=rates)
     description = {"classes": mixture.classes, "frame_length": mixture.frame_length, "samples_per_symbol": rates}
     write_metadata(directory, {**description, "simulator": asdict(mixture), **metadata})

@@ -11,7 +11,7 @@ WEIGHT_FLOOR = 0.01
 _SMOOTHING = 0.003  # of the source's priors in each candidate, so that one frame cannot refute it
 _MAX_TOLERANCE, _MAX_STRUCTURED_LOSS = 0.2, 0.15  # nats per frame
 _MISSING_RATIO = 0.2  # of its prior; a class that is predicted less often is missing from the predictions
-_MERGED_TOLERANCE = 0.15  # of a class's prior
+_MERGED_TOLERANCE, _MIN_HOSTED_FRACTION = 0.2, 0.75  # of a class's prior, and of the hidden class's frames
 _ALIGNMENT_STIFFNESS, _MAX_LOG_CORRECTION = 8.0, 8.0
 
 
@@ -50,9 +50,6 @@ def select_class_priors(
         distance: the `MixtureTest` statistic of the classifier's features. The tolerance grows with it.
     """
     unconstrained = estimate_class_priors(probabilities, mean_source_probabilities)
-    if has_merged_classes(probabilities[:, :-1], _normalise(source_priors[:-1])):
-        priors = np.append(_normalise(source_priors[:-1]) * (1 - unconstrained[-1]), unconstrained[-1])
-        return PriorEstimate(priors, _MAX_STRUCTURED_LOSS, True)
     likelihoods = probabilities / np.maximum(mean_source_probabilities, 1e-9)
 
     def compute_log_likelihood(priors: Array) -> float:
@@ -76,25 +73,30 @@ def select_class_priors(
     return selected._replace(priors=_reassign_unknown_prior(selected.priors, is_missing))
 
 
-def has_merged_classes(probabilities: Array, source_priors: Array) -> bool:
-    """Return whether the frame counts show that the classes missing from the predictions are hidden in others.
+def restore_source_priors(estimate: PriorEstimate, source_priors: Array) -> PriorEstimate:
+    """Give all known classes the source's proportions, against the classifier's own estimate."""
+    unknown_prior = estimate.priors[-1]
+    priors = np.append(_normalise(source_priors[:-1]) * (1 - unknown_prior), unknown_prior)
+    return PriorEstimate(priors, np.inf, False)
 
-    A classifier cannot tell an absent class from one that it takes for another. In the second case that other class,
-    the one whose frames come closest to the missing class, has the frames of both, and the rest keep their priors.
+
+def compute_merge_offsets(logits: Array, source_priors: Array) -> Array:
+    """Compute the offsets on the logits that restore a class which is hidden in another; zeros if there is none.
+
+    A classifier cannot tell an absent class from one that it takes for another, but the frame counts can: in the second
+    case the other class has the frames of both, and all remaining classes keep their priors.
     """
-    predictions = probabilities.argmax(1)
-    fractions = np.bincount(predictions, minlength=len(source_priors)) / len(predictions)
-    is_missing = fractions < _MISSING_RATIO * source_priors
-    present = np.flatnonzero(~is_missing & (fractions > 0))
-    log_probabilities = np.log(probabilities + 1e-30)
-    closeness = np.array([log_probabilities[predictions == index].mean(0) for index in present])
-    expected = np.where(is_missing, 0, source_priors)
-    np.add.at(expected, present[closeness.argmax(0)[is_missing]], (source_priors - fractions)[is_missing])
-    has_unaffected_class = (expected == source_priors)[present].any()
-    tolerance = _MERGED_TOLERANCE * source_priors + 2 * np.sqrt(expected / len(predictions))
-    is_resolved = tolerance[present].max() < source_priors[is_missing].min(initial=1) / 2
-    fits = (np.abs(fractions - expected) <= tolerance)[present].all()
-    return bool(is_missing.any() and has_unaffected_class and is_resolved and fits)
+    predictions, priors, offsets = logits.argmax(1), _normalise(source_priors), np.zeros(len(source_priors))
+    surplus = np.bincount(predictions, minlength=len(priors)) / len(logits) - priors
+    hidden, host = surplus.argmin(), surplus.argmax()
+    others = np.setdiff1d(np.flatnonzero(priors), [hidden, host])
+    tolerances = _MERGED_TOLERANCE * priors[others] + 2 * np.sqrt(priors[others] / len(logits))
+    is_hidden = surplus[hidden] < (_MISSING_RATIO - 1) * priors[hidden]
+    if is_hidden and len(others) and (np.abs(surplus[others]) <= tolerances).all():
+        if surplus[host] > max(-_MIN_HOSTED_FRACTION * surplus[hidden], 2 * tolerances.max()):
+            margins = (logits[:, host] - logits[:, hidden])[predictions == host]
+            offsets[hidden] = np.quantile(margins, surplus[host] / (surplus[host] + priors[host]))
+    return offsets
 
 
 def _reassign_unknown_prior(priors: Array, is_missing: Array) -> Array:

@@ -17,7 +17,9 @@ def run_benchmark(
     suite: Annotated[str, Argument(metavar="SUITE", help=f"One of {_SUITES}.")],
     output: options.OutputDirectory,
     method: Annotated[str | None, Option(help="Measure this method.  [default: signal-match, or the table's]")] = None,
-    model: options.ModelName = None,
+    model: Annotated[
+        str | None, Option(help="Use this architecture, or the preset `base`.  [default: the suite's]")
+    ] = None,
     quick: Annotated[bool, Option("--quick", help="Run only a few tasks.")] = False,
     jobs: options.Jobs = None,
     shard: options.Shard = "1/1",

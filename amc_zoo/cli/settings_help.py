@@ -7,7 +7,8 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from amc_zoo.training.workflows import DEFAULT_MODEL
+from amc_zoo.runs.run import BASE_PRESET
+from amc_zoo.training.workflows import SMALL_MODEL
 
 
 class SettingsCommand(TyperCommand):
@@ -29,7 +30,8 @@ class SettingsCommand(TyperCommand):
         names = parser.parse_known_args(ctx.meta.get("arguments", []))[0]
         default_method = next(option.default for option in self.params if "--method" in option.opts) or "signal-match"
         sections = dict.fromkeys(names.method or [default_method], list_method_options)
-        sections |= dict.fromkeys(names.model or [DEFAULT_MODEL], list_architecture_options)
+        architectures = [name for name in names.model or [SMALL_MODEL] if name != BASE_PRESET]
+        sections |= dict.fromkeys(architectures, list_architecture_options)
         for name, list_options in sections.items():
             with formatter.section(f"--set options of {name}, with their defaults"):
                 formatter.write_dl([(option, _format_value(value)) for option, value in list_options(name).items()])

@@ -9,7 +9,7 @@ from typer import Context, Option
 from amc_zoo.cli import options
 from amc_zoo.runs import RunWriter
 from amc_zoo.training.inputs import load_adaptation_data
-from amc_zoo.training.workflows import DEFAULT_MODEL
+from amc_zoo.training.workflows import SMALL_MODEL
 
 
 class Tuner(StrEnum):
@@ -60,7 +60,7 @@ def tune_settings(
     from amc_zoo.tuning.search import tune_and_train
 
     space = {
-        "architectures": architectures or [DEFAULT_MODEL],
+        "architectures": architectures or [SMALL_MODEL],
         "score": score or DEFAULT_SCORE,
         "max_parameters": max_parameters,
         "max_latency": max_latency,

@@ -9,6 +9,7 @@ from keras import ops
 
 from amc_zoo.errors import InputError
 from amc_zoo.layers import AmplitudePhase, ConstellationViews, Spectra, SymbolViews, UnitRMS
+from amc_zoo.layers.synchronisation import SymbolClock
 from amc_zoo.models.classifier import NORMALISATION, is_recurrent
 
 _MIN_NORM = 0.04  # keeps a reciprocal within the range that 8 bits can span
@@ -57,7 +58,7 @@ def create_int8_model(classifier: keras.Model) -> keras.Model:
     for layer in classifier.layers:
         if is_recurrent(layer):
             raise InputError(f"{classifier.name} is recurrent and has no int8 form; export it as float TFLite")
-        if isinstance(layer, SymbolViews | ConstellationViews):
+        if isinstance(layer, SymbolViews | ConstellationViews | SymbolClock):
             raise InputError(f"{classifier.name} needs more than 8 bits; export it as float TFLite, or use embedded")
 
     indices = count()

@@ -12,7 +12,8 @@ MAX_EXPLAINED_DISTANCE = 5e-4  # of the teacher's features: below it, the aligne
 _MAX_DISTANCE = 8e-3
 # Of the selected priors for an unexplained target, in nats: if they have all classes, and if some are absent.
 _MAX_COMPLETE_LOSS, _MAX_PARTIAL_LOSS = 0.05, 0.012
-_TEACHER_WEIGHT = 0.3
+_TEACHER_WEIGHT, _ANCHORED_TEACHER_WEIGHT = 0.3, 0.7
+_MIN_PRESENT_RATIO = 0.2  # of a class's prior in the source
 
 
 class AccuracyEstimate(NamedTuple):
@@ -23,7 +24,7 @@ class AccuracyEstimate(NamedTuple):
 
 
 def estimate_accuracy(
-    assessment: Assessment, source_priors: Array, predictions: Array, confidences: Array
+    assessment: Assessment, source_priors: Array, predictions: Array, confidences: Array, has_anchor: bool
 ) -> AccuracyEstimate:
     """Estimate the accuracy of a self-trained classifier.
 
@@ -35,20 +36,27 @@ def estimate_accuracy(
     Args:
         predictions: the classifier's joint class for each assessed frame.
         confidences: its own probability for that class.
+        has_anchor: whether the assessment includes a pretrained anchor's opinion. Pretraining covers more than the
+            aligned source, so features unlike that source's are then no evidence of failure.
     """
     estimate, frame_count = assessment.estimate, len(predictions)
     if frame_count < _MIN_FRAME_COUNT:
         return AccuracyEstimate(None, f"the target has only {frame_count} frames")
     distance = assessment.distance - 0.1 / frame_count  # the statistic's own sampling error
-    if distance > _MAX_DISTANCE:
+    if distance > _MAX_DISTANCE and not has_anchor:
         return AccuracyEstimate(None, "the target differs too much from every tested transform of the source")
     is_complete = np.all(estimate.priors[:-1][source_priors[:-1] > 0] > 0)
     max_loss = (_MAX_COMPLETE_LOSS if is_complete else _MAX_PARTIAL_LOSS) + len(source_priors) / frame_count / 4
-    if distance > MAX_EXPLAINED_DISTANCE and not (estimate.is_structured and estimate.loss <= max_loss):
+    has_plausible_priors = estimate.is_structured and estimate.loss <= max_loss
+    if has_anchor:  # an infinite loss marks priors that overrule the predictions
+        has_all_classes = np.all(estimate.priors[:-1] >= _MIN_PRESENT_RATIO * source_priors[:-1])
+        has_plausible_priors |= bool(has_all_classes and np.isfinite(estimate.loss))
+    if distance > MAX_EXPLAINED_DISTANCE and not has_plausible_priors:
         return AccuracyEstimate(
             None,
             "the target differs from the aligned source and so do its class proportions, so a misclassified class "
             "cannot be distinguished from an absent one",
         )
     agreement = assessment.probabilities[np.arange(frame_count), predictions].mean()
-    return AccuracyEstimate(float(_TEACHER_WEIGHT * agreement + (1 - _TEACHER_WEIGHT) * confidences.mean()))
+    weight = _ANCHORED_TEACHER_WEIGHT if has_anchor else _TEACHER_WEIGHT
+    return AccuracyEstimate(float(weight * agreement + (1 - weight) * confidences.mean()))

@@ -11,6 +11,7 @@ from amc_zoo.adaptation.methods.signal_match.accuracy_estimate import (
     AccuracyEstimate,
     estimate_accuracy,
 )
+from amc_zoo.adaptation.methods.signal_match.anchor import Anchor
 from amc_zoo.adaptation.methods.signal_match.teacher import Assessment, Teacher
 from amc_zoo.alignment.class_priors import describe_class_priors
 from amc_zoo.datasets import Frames
@@ -50,17 +51,24 @@ def compute_target_key(target: Frames) -> list[float]:
 
 
 def compute_findings(
-    predictor: Predictor, teacher: Teacher, summary: FitSummary, target: Frames, max_frame_count: int
+    predictor: Predictor,
+    teacher: Teacher,
+    anchor: Anchor | None,
+    summary: FitSummary,
+    target: Frames,
+    max_frame_count: int,
 ) -> dict[str, Any]:
     """Describe `target`, which need not be the one that was trained on."""
     sample, open_set = target.sample(max_frame_count), teacher.open_set
     with teacher.use_snapshot():
-        assessment = teacher.assess(predictor, sample.signal)
+        assessment = teacher.assess(predictor, sample.signal, anchor)
     logits = predictor.logits(sample.iq)
     probabilities = teacher.apply_priors(open_set.compute_probabilities(logits), assessment.estimate.priors)
     predictions = open_set.to_joint.argmax(1)[predictor.apply_class_weights(logits).argmax(1)]
     confidences = probabilities[np.arange(len(sample)), predictions]
-    estimate = estimate_accuracy(assessment, teacher.source_priors.numpy(), predictions, confidences)
+    estimate = estimate_accuracy(
+        assessment, teacher.source_priors.numpy(), predictions, confidences, anchor is not None
+    )
     if not (is_fit_target := np.allclose(compute_target_key(target), summary.target_key, 0, _KEY_TOLERANCE)):
         summary = FitSummary()
     elif summary.is_rejected:
@@ -96,6 +104,6 @@ def _describe_target(summary: FitSummary, assessment: Assessment, priors: Array,
             else "other conditions than the model was adapted to"
         )
     elif is_fit_target and not phrases:
-        phrases.append("no measurable difference from the source")
+        phrases.append("no shift of symbol rate, noise, carrier or channel found")
     present_count = np.sum(priors > _MIN_PRESENT_RATIO * priors.max())
     return f"target: {', '.join([*phrases, f'{present_count} of {len(priors)} classes present'])}"

@@ -161,7 +161,9 @@ class SignalMatch(Method):
         if not self.teacher.is_ready:
             return {**super().findings(target), "estimated_accuracy": None}
         frames = self.convert_frames(target, "the target", labelled=False)
-        findings = compute_findings(self.predictor, self.teacher, self.fit_summary, frames, DESCRIBED_FRAME_COUNT)
+        findings = compute_findings(
+            self.predictor, self.teacher, self.anchor, self.fit_summary, frames, DESCRIBED_FRAME_COUNT
+        )
         return {**findings, "summary": [*findings["summary"], *self.describe_rollback()]}
 
     def draw_aligned_source(self, count: int) -> Array | None:

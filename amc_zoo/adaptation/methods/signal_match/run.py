@@ -15,7 +15,7 @@ from amc_zoo.adaptation.methods.signal_match.equaliser import EqualiserTrainer, 
 from amc_zoo.adaptation.methods.signal_match.findings import FitSummary, compute_target_key
 from amc_zoo.adaptation.methods.signal_match.pseudo_labels import compute_pseudo_labels, pool_by_signal
 from amc_zoo.adaptation.methods.signal_match.teacher import REFERENCE_FRAME_COUNT, Assessment, Teacher
-from amc_zoo.alignment.class_priors import compute_class_weights
+from amc_zoo.alignment.class_priors import compute_class_weights, restore_source_priors
 from amc_zoo.alignment.diagnosis import compute_samples_per_symbol
 from amc_zoo.datasets import Frames
 from amc_zoo.dsp.arrays import Array, to_iq
@@ -24,6 +24,7 @@ from amc_zoo.models.prediction import Predictor
 
 _MIN_EQUALISER_DISTANCE, _MAX_EQUALISER_STEP_COUNT = 3e-4, 200
 _MAX_SOURCE_ACCURACY_LOSS = 0.05
+_MAX_CONFIDENCE_LOSS = 0.17  # from the aligned source to the target
 
 
 @dataclass(frozen=True)
@@ -132,13 +133,26 @@ class SignalMatchRun:
     def _capture_teacher(self, is_final: bool = False) -> None:
         config, teacher, anchor, rng = self.config, self.teacher, self.models.anchor, self.config.create_rng(2)
         degradation = self.alignment.measurements.create_degradation()
-        teacher.capture(self.predictor, *self._draw_reference(rng), self.source_priors, degradation)
+        source_confidence = teacher.capture(self.predictor, *self._draw_reference(rng), self.source_priors, degradation)
         sample = self.batches.target.sample(config.assessed_frame_count, config.seed)
+        has_restored_class = False
         if anchor is not None:
-            anchor.select_weight(self.predictor, sample.sample(len(sample) // 2).iq)
-        assessment, is_usable = teacher.assess(self.predictor, sample.signal), not self.alignment.rejection
-        if is_usable and not is_final and config.alignment.randomise:
+            iq = sample.sample(config.assessed_frame_count // 2).iq
+            anchor.select_weight(self.predictor, iq)
+            if config.class_shares and not (is_final or self.alignment.rejection):
+                class_priors = self.open_set.to_joint @ self.source_priors * self.open_set.to_joint[:, :-1].sum(1)
+                has_restored_class = anchor.restore_hidden_class(
+                    self.models.classifier, self.predictor, iq, class_priors
+                )
+        assessment, is_usable = teacher.assess(self.predictor, sample.signal, anchor), not self.alignment.rejection
+        # A pretrained classifier that is confident on the target needs no equaliser, which is slow to fit.
+        min_confidence = source_confidence - _MAX_CONFIDENCE_LOSS
+        is_familiar = anchor is not None and assessment.confidence >= min_confidence
+        if is_usable and not is_final and not is_familiar and config.alignment.randomise:
             assessment = self._fit_equaliser(sample.signal, assessment, rng)
+        # A classifier that is unsure of the target is no evidence that a class is absent.
+        if has_restored_class or (anchor is not None and assessment.confidence < min_confidence):
+            assessment = assessment._replace(estimate=restore_source_priors(assessment.estimate, self.source_priors))
         priors = self._select_priors(assessment) if is_usable else self.source_priors
         has_same_priors = np.allclose(_normalise_known(priors), _normalise_known(self.source_priors), atol=1e-3)
         if not config.class_shares:
@@ -182,14 +196,15 @@ class SignalMatchRun:
 
         Mutual information alone also rewards a filter that distorts frames until they resemble absent classes.
         """
-        step_count = min(self.config.total_steps // 20, _MAX_EQUALISER_STEP_COUNT)
+        budget_fraction = 0.05 if self.models.anchor is None else 0.2
+        step_count = min(int(budget_fraction * self.config.total_steps), _MAX_EQUALISER_STEP_COUNT)
         if assessment.distance < _MIN_EQUALISER_DISTANCE or step_count < 10:
             return assessment
         frames = self.batches.get_stage_frames(self.config.first_stage).sampler.signal
         taps = self.models.equaliser_trainer.fit_taps(
             lambda: frames[rng.integers(len(frames), size=self.config.batch_size)], step_count
         )
-        equalised = self.teacher.assess(self.predictor, signal, taps)
+        equalised = self.teacher.assess(self.predictor, signal, self.models.anchor, taps)
         if equalised.distance > 0.8 * assessment.distance:
             return assessment
         self.teacher.taps.assign(taps)

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 
 from amc_zoo.adaptation.methods.open_set import OpenSet
+from amc_zoo.adaptation.methods.signal_match.anchor import Anchor
 from amc_zoo.adaptation.methods.signal_match.equaliser import apply_equaliser, create_identity_taps
 from amc_zoo.adaptation.methods.signal_match.snapshot import SnapshotLayer
 from amc_zoo.alignment.class_priors import PriorEstimate, select_class_priors
@@ -25,11 +26,13 @@ class Assessment(NamedTuple):
     Attributes:
         distance: the `MixtureTest` statistic between their features and those of the aligned source.
         probabilities: of the joint classes, under the estimated priors.
+        confidence: the mean of each frame's largest probability, under the source's priors.
     """
 
     distance: float
     estimate: PriorEstimate
     probabilities: Array
+    confidence: float
 
 
 class Teacher(SnapshotLayer):
@@ -76,8 +79,8 @@ class Teacher(SnapshotLayer):
 
     def capture(
         self, predictor: Predictor, signal: Array, groups: Array, source_priors: Array, degradation: Degradation
-    ) -> None:
-        """Make the classifier's current weights the teacher.
+    ) -> float:
+        """Make the classifier's current weights the teacher, and return its mean confidence on `signal`.
 
         Args:
             signal, groups: aligned source frames, and a group for each within which they are homogeneous.
@@ -90,26 +93,35 @@ class Teacher(SnapshotLayer):
         # Class-wise means, weighted by the priors, have less variance than the plain mean.
         classes = groups % self.open_set.joint_count
         weights = (source_priors[classes] + 1e-9) / np.bincount(classes)[classes]
-        self.reference_probabilities.assign(np.average(self.open_set.compute_probabilities(logits), 0, weights))
+        probabilities = self.open_set.compute_probabilities(logits)
+        self.reference_probabilities.assign(np.average(probabilities, 0, weights))
         self.source_priors.assign(source_priors)
         self.degradation.assign(np.array(degradation))
+        return float(probabilities.max(1).mean())
 
-    def assess(self, predictor: Predictor, signal: Array, taps: Array | None = None) -> Assessment:
+    def assess(
+        self, predictor: Predictor, signal: Array, anchor: Anchor | None, taps: Array | None = None
+    ) -> Assessment:
         """Assess target frames through `taps`, by default the stored ones. The classifier must be the snapshot."""
         signal = apply_equaliser(signal, self.taps.numpy() if taps is None else taps)
         degradation = Degradation(*self.degradation.numpy().tolist())
         degraded = signal if degradation.is_negligible else degradation.apply(signal, np.random.default_rng(0))
+
+        def compute_probabilities(frames: Array, logits: Array) -> Array:
+            mixed = logits if anchor is None else anchor.mix_logits(predictor, to_iq(frames), logits)
+            return self.open_set.compute_probabilities(mixed)
+
         logits, features = self._predict(predictor, degraded)
         test = MixtureTest([features], _FEATURE_QUANTILES)
         cdfs = test.compute_cdfs([self.reference_features.numpy()], self.reference_groups.numpy())
         distance, source_priors = test.compute_distance(cdfs)[0], self.source_priors.numpy().astype(float)
-        probabilities = self.open_set.compute_probabilities(logits)
-        estimate = select_class_priors(
-            probabilities, self.reference_probabilities.numpy().clip(1e-3), source_priors, distance
-        )
+        probabilities = compute_probabilities(degraded, logits)
+        reference_probabilities = self.reference_probabilities.numpy().clip(1e-3)
+        estimate = select_class_priors(probabilities, reference_probabilities, source_priors, distance)
+        confidence = float(probabilities.max(1).mean())
         if degraded is not signal:
-            probabilities = self.open_set.compute_probabilities(self._predict(predictor, signal)[0])
-        return Assessment(distance, estimate, self.apply_priors(probabilities, estimate.priors))
+            probabilities = compute_probabilities(signal, self._predict(predictor, signal)[0])
+        return Assessment(distance, estimate, self.apply_priors(probabilities, estimate.priors), confidence)
 
     def apply_priors(self, probabilities: Array, priors: Array) -> Array:
         """Convert probabilities under the source's priors to those under `priors`, which get a floor."""
