@@ -11,7 +11,6 @@ WEIGHT_FLOOR = 0.01
 _SMOOTHING = 0.003  # of the source's priors in each candidate, so that one frame cannot refute it
 _MAX_TOLERANCE, _MAX_STRUCTURED_LOSS = 0.2, 0.15  # nats per frame
 _MISSING_RATIO = 0.2  # of its prior; a class that is predicted less often is missing from the predictions
-_MERGED_TOLERANCE, _MIN_HOSTED_FRACTION = 0.2, 0.75  # of a class's prior, and of the hidden class's frames
 _ALIGNMENT_STIFFNESS, _MAX_LOG_CORRECTION = 8.0, 8.0
 
 
@@ -77,26 +76,7 @@ def restore_source_priors(estimate: PriorEstimate, source_priors: Array) -> Prio
     """Give all known classes the source's proportions, against the classifier's own estimate."""
     unknown_prior = estimate.priors[-1]
     priors = np.append(_normalise(source_priors[:-1]) * (1 - unknown_prior), unknown_prior)
-    return PriorEstimate(priors, np.inf, False)
-
-
-def compute_merge_offsets(logits: Array, source_priors: Array) -> Array:
-    """Compute the offsets on the logits that restore a class which is hidden in another; zeros if there is none.
-
-    A classifier cannot tell an absent class from one that it takes for another, but the frame counts can: in the second
-    case the other class has the frames of both, and all remaining classes keep their priors.
-    """
-    predictions, priors, offsets = logits.argmax(1), _normalise(source_priors), np.zeros(len(source_priors))
-    surplus = np.bincount(predictions, minlength=len(priors)) / len(logits) - priors
-    hidden, host = surplus.argmin(), surplus.argmax()
-    others = np.setdiff1d(np.flatnonzero(priors), [hidden, host])
-    tolerances = _MERGED_TOLERANCE * priors[others] + 2 * np.sqrt(priors[others] / len(logits))
-    is_hidden = surplus[hidden] < (_MISSING_RATIO - 1) * priors[hidden]
-    if is_hidden and len(others) and (np.abs(surplus[others]) <= tolerances).all():
-        if surplus[host] > max(-_MIN_HOSTED_FRACTION * surplus[hidden], 2 * tolerances.max()):
-            margins = (logits[:, host] - logits[:, hidden])[predictions == host]
-            offsets[hidden] = np.quantile(margins, surplus[host] / (surplus[host] + priors[host]))
-    return offsets
+    return estimate._replace(priors=priors)
 
 
 def _reassign_unknown_prior(priors: Array, is_missing: Array) -> Array:

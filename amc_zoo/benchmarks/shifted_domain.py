@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import lfilter
 
-from amc_zoo.dsp.arrays import Array, compute_phasor, normalise_rms
+from amc_zoo.dsp.arrays import Array, compute_phasor, normalise_rms, to_complex, to_iq
 from amc_zoo.dsp.mixer import shift_carrier
 from amc_zoo.simulation.domain import Domain
 from amc_zoo.simulation.impairments.channel import add_echoes
@@ -56,6 +57,27 @@ def _disperse(signal: Array, _: Generator) -> Array:
     return filter_frames(signal, lambda frequency: compute_phasor(32 * frequency**2))
 
 
+def _wrap_components(signal: Array, _: Generator) -> Array:
+    """Let I and Q overflow at 1.1 times the RMS, as integers do in a stage with too much gain."""
+    return to_complex((to_iq(signal) + 1.1) % 2.2 - 1.1)
+
+
+def _hold_samples(signal: Array, _: Generator) -> Array:
+    """Repeat every third sample, as a converter does that is read faster than it converts."""
+    return signal[:, np.arange(signal.shape[1]) // 3 * 3]
+
+
+def _apply_dead_zone(signal: Array, _: Generator) -> Array:
+    """Suppress I and Q below 0.4 times the RMS, as the crossover distortion of an unbiased amplifier does."""
+    iq = to_iq(signal)
+    return to_complex(iq - iq.clip(-0.4, 0.4))
+
+
+def _block_dc(signal: Array, _: Generator) -> Array:
+    """Apply a first-order high-pass filter with a corner at 0.016 cycles per sample, as AC coupling does."""
+    return lfilter([1, -1], [1, -0.9], signal).astype(np.complex64)
+
+
 # The kinds that signal-match's randomisation includes, here with fixed parameters.
 DEVELOPMENT_SHIFTS = {
     "amplifier": Shift(lambda signal, _: compress_amplitude(signal, 1.0, 0.05)),
@@ -74,7 +96,14 @@ HELD_OUT_SHIFTS = {
     "swept jammer": Shift(_add_swept_jammer),
     "dispersion": Shift(_disperse),
 }
-SHIFTS = DEVELOPMENT_SHIFTS | HELD_OUT_SHIFTS
+# Written after `base` and adaptation from it were frozen. The same rule applies.
+LATER_SHIFTS = {
+    "integer overflow": Shift(_wrap_components, is_after_noise=True),
+    "held samples": Shift(_hold_samples, is_after_noise=True),
+    "dead zone": Shift(_apply_dead_zone),
+    "AC coupling": Shift(_block_dc, is_after_noise=True),
+}
+SHIFTS = DEVELOPMENT_SHIFTS | HELD_OUT_SHIFTS | LATER_SHIFTS
 
 
 @dataclass(frozen=True)

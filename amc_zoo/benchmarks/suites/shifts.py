@@ -4,7 +4,7 @@ from functools import cached_property
 
 from matplotlib.figure import Figure
 
-from amc_zoo.benchmarks.shifted_domain import DEVELOPMENT_SHIFTS, HELD_OUT_SHIFTS, ShiftedDomain
+from amc_zoo.benchmarks.shifted_domain import DEVELOPMENT_SHIFTS, HELD_OUT_SHIFTS, LATER_SHIFTS, ShiftedDomain
 from amc_zoo.benchmarks.suite import BASELINE, Row, Suite, render_task_results
 from amc_zoo.datasets import register
 from amc_zoo.datasets.builders.mmda import CLASSES_A
@@ -18,11 +18,12 @@ _GROUPS: dict[str, list[tuple[str, ...]]] = {
         ("amplifier", "echoes", "adjacent channel"),
     ],
     "Held-out kinds": [*((name,) for name in HELD_OUT_SHIFTS)],
+    "Kinds held out from base": [*((name,) for name in LATER_SHIFTS)],
 }
 
 
 class Shifts(Suite):
-    """The held-out kinds were written after signal-match's defaults were frozen, and have their own table."""
+    """The held-out kinds were written after signal-match's defaults were frozen, and have their own tables."""
 
     baselines = (BASELINE, "augment-only")
 

@@ -48,9 +48,8 @@ def estimate_accuracy(
     is_complete = np.all(estimate.priors[:-1][source_priors[:-1] > 0] > 0)
     max_loss = (_MAX_COMPLETE_LOSS if is_complete else _MAX_PARTIAL_LOSS) + len(source_priors) / frame_count / 4
     has_plausible_priors = estimate.is_structured and estimate.loss <= max_loss
-    if has_anchor:  # an infinite loss marks priors that overrule the predictions
-        has_all_classes = np.all(estimate.priors[:-1] >= _MIN_PRESENT_RATIO * source_priors[:-1])
-        has_plausible_priors |= bool(has_all_classes and np.isfinite(estimate.loss))
+    if has_anchor:
+        has_plausible_priors |= bool(np.all(estimate.priors[:-1] >= _MIN_PRESENT_RATIO * source_priors[:-1]))
     if distance > MAX_EXPLAINED_DISTANCE and not has_plausible_priors:
         return AccuracyEstimate(
             None,

@@ -5,7 +5,6 @@ import numpy as np
 from scipy.special import softmax
 
 from amc_zoo.adaptation.methods.signal_match.snapshot import SnapshotLayer
-from amc_zoo.alignment.class_priors import compute_merge_offsets
 from amc_zoo.dsp.arrays import Array
 from amc_zoo.models.prediction import Predictor
 
@@ -35,16 +34,6 @@ class Anchor(SnapshotLayer):
             softmax(logits, 1).max(1).mean() for logits in (self.compute_logits(predictor, iq), predictor.logits(iq))
         )
         self.weight.assign(np.interp(np.nan_to_num(anchor_confidence - confidence), _CONFIDENCE_GAPS, _WEIGHTS))
-
-    def restore_hidden_class(self, classifier: keras.Model, predictor: Predictor, iq: Array, priors: Array) -> bool:
-        """If the counts on target frames show a class to be hidden in another, raise its bias in both models."""
-        offsets = compute_merge_offsets(self.mix_logits(predictor, iq, predictor.logits(iq)), priors)
-        bias = classifier.get_layer("logits").bias
-        bias.assign_add(offsets.astype(np.float32))
-        with self.use_snapshot():
-            bias.assign_add(offsets.astype(np.float32))
-            self.take_snapshot()
-        return bool(offsets.any())
 
     def mix_logits(self, predictor: Predictor, iq: Array, logits: Array) -> Array:
         """Return the weighted mean of `logits`, which another model gave for `iq`, and the anchor's."""

@@ -135,15 +135,8 @@ class SignalMatchRun:
         degradation = self.alignment.measurements.create_degradation()
         source_confidence = teacher.capture(self.predictor, *self._draw_reference(rng), self.source_priors, degradation)
         sample = self.batches.target.sample(config.assessed_frame_count, config.seed)
-        has_restored_class = False
         if anchor is not None:
-            iq = sample.sample(config.assessed_frame_count // 2).iq
-            anchor.select_weight(self.predictor, iq)
-            if config.class_shares and not (is_final or self.alignment.rejection):
-                class_priors = self.open_set.to_joint @ self.source_priors * self.open_set.to_joint[:, :-1].sum(1)
-                has_restored_class = anchor.restore_hidden_class(
-                    self.models.classifier, self.predictor, iq, class_priors
-                )
+            anchor.select_weight(self.predictor, sample.sample(config.assessed_frame_count // 3).iq)
         assessment, is_usable = teacher.assess(self.predictor, sample.signal, anchor), not self.alignment.rejection
         # A pretrained classifier that is confident on the target needs no equaliser, which is slow to fit.
         min_confidence = source_confidence - _MAX_CONFIDENCE_LOSS
@@ -151,7 +144,7 @@ class SignalMatchRun:
         if is_usable and not is_final and not is_familiar and config.alignment.randomise:
             assessment = self._fit_equaliser(sample.signal, assessment, rng)
         # A classifier that is unsure of the target is no evidence that a class is absent.
-        if has_restored_class or (anchor is not None and assessment.confidence < min_confidence):
+        if anchor is not None and assessment.confidence < min_confidence:
             assessment = assessment._replace(estimate=restore_source_priors(assessment.estimate, self.source_priors))
         priors = self._select_priors(assessment) if is_usable else self.source_priors
         has_same_priors = np.allclose(_normalise_known(priors), _normalise_known(self.source_priors), atol=1e-3)
