@@ -35,6 +35,7 @@ def files(tmp_path_factory, simulate_frames, save_frames):
         directory / "target.cf32",
         "-o",
         directory / "run",
+        "--model=compact",
         "--steps-per-epoch",
         70,
         "--set=store_class_shares=true",
@@ -48,7 +49,7 @@ def evaluate_run(run_command, *arguments):
 
 
 def test_adapt_beats_train_and_reports_the_shift(files, run_command, tmp_path):
-    run_command("train", files / "source.npz", "-o", tmp_path / "base", "--steps-per-epoch", 20)
+    run_command("train", files / "source.npz", "-o", tmp_path / "base", "--model=compact", "--steps-per-epoch", 20)
     before, after = (
         evaluate_run(run_command, run, files / "test.npz", "--no-match-rate")
         for run in (tmp_path / "base", files / "run")

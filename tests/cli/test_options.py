@@ -46,7 +46,7 @@ EFFECTIVE = [
     *create_cases([command.replace("out", "existing") for command in (TRAIN, ADAPT, TUNE)], "--overwrite"),
     *create_cases([COMPARE, BENCHMARK], "--overwrite", "--jobs 99", "--shard 1/2"),
     *create_cases([EVALUATE, PREDICT], "--no-match-rate", data="oversampled.npz"),
-    *create_cases([TRAIN], f"--from {PRESET}"),
+    *create_cases([TRAIN], f"--from {PRESET}", "--open-set"),
     *create_cases([ADAPT], "--labelled-target frames.npz", "--open-set", "--paper-recipe"),
     *create_cases([TUNE], "--trials 2", "--tuner random", "--score confidence"),
     *create_cases([TUNE], "--max-parameters 9", "--max-latency 9"),

@@ -40,7 +40,7 @@ def test_every_run_and_preset_has_its_claimed_exports_in_a_new_process(simulate_
     output = subprocess.check_output([sys.executable, script, tmp_path, "full" if is_full else "forms", *runs])
     actual = dict(json.loads(line) for line in output.splitlines() if line.startswith(b'["'))
     float_formats, int8_formats = (["savedmodel", "tflite"], ["tflite-int8", "c"]) if is_full else ([], ["tflite-int8"])
-    float_only = FLOAT_ONLY if is_full else FLOAT_ONLY - {"mcformer"}  # only the converter rejects that
+    float_only = FLOAT_ONLY if is_full else FLOAT_ONLY - {"mcformer"} | {"base"}  # the converter decides on those
     assert actual == {
         name: float_formats + ([] if name.removesuffix("_sim_rml2016") in float_only else int8_formats)
         for name in (*PRESETS, *models.ARCHITECTURES)
