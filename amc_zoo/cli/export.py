@@ -68,10 +68,12 @@ def export_classifier(
         companion = f" and {result.path.with_suffix('.json').name}"
     checked = "simulated windows" if front_end else "the run's calibration frames"
     unit = "window" if front_end else "frame"
+    print(f"wrote {result.path}{companion}")
+    if result.is_distilled:
+        print("network: compact, trained to imitate this model, which has no int8 form")
     print(
-        f"wrote {result.path}{companion}",
         f"agreement: Keras's class on {result.agreement:.1%} of {checked}, "
-        f"probabilities within {result.largest_difference:.1g}",
+        f"an expected loss of {100 * result.expected_loss:.1f} points of accuracy",
         f"size: {result.size / 1024:.0f} KB",
         f"latency: {result.latency:.1f} µs per {unit} in {result.runtime}, on one thread of this machine"
         if result.latency

@@ -25,7 +25,7 @@ def backbone(iq: Tensor) -> Tensor:
     length = iq.shape[1]
     if length < BLOCK_LENGTH:
         raise InputError(f"the preset base needs frames of {BLOCK_LENGTH} samples or more; got {length}")
-    blocks = iq if length == BLOCK_LENGTH else UnitRMS()(FrameBlocks(BLOCK_LENGTH)(iq))
+    blocks = iq if length == BLOCK_LENGTH else UnitRMS(name="block_rms")(FrameBlocks(BLOCK_LENGTH)(iq))
     receiver = _receive_blindly(blocks)
     waveform = layers.Identity(name=WAVEFORM_LAYER)(pool_convolutions(ProductViews(6)(blocks), 1))
     hidden = apply_dense_layers(layers.Concatenate()([receiver, waveform]), [256, 128], 1)

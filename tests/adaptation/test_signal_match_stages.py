@@ -45,7 +45,7 @@ def test_fit_output_layer_equals_scikit_learns_logistic_regression(rng):
     linear_probe.fit_output_layer(classifier, predictor, iq, np.eye(2)[labels])
     features = predictor.features(iq)
     features = features / np.sqrt(features.var(0).mean())
-    expected = LogisticRegression(C=2 / (0.01 * 400 + 1)).fit(features, labels).predict_proba(features)
+    expected = LogisticRegression(alpha=(0.01 * 400 + 1) / 2).fit(features, labels).predict_proba(features)
     assert predictor.probabilities(iq) == pytest.approx(expected, abs=2e-3)
 
 
