@@ -90,7 +90,10 @@ def measure_model(name: str, tflite_micro: Path, work_directory: Path) -> dict[s
 
 
 def main(tflite_micro: Path, work_directory: Path, model: Annotated[list[str], typer.Option()] = MODELS) -> None:
-    rows = {name: measure_model(name, tflite_micro.resolve(), work_directory.resolve()) for name in model}
+    rows = {}
+    for name in model:
+        rows[name] = measure_model(name, tflite_micro.resolve(), work_directory.resolve())
+        print(rows[name], file=sys.stderr)
     writer = csv.DictWriter(sys.stdout, list(rows[model[0]]), lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows.values())

@@ -7,12 +7,12 @@ import numpy as np
 from amc_zoo.dsp.arrays import Array, compute_phasor, draw_complex_normal, to_iq
 from amc_zoo.export.front_end import create_frame_extractor
 from amc_zoo.inference import LiteClassifier
-from amc_zoo.layers.tuning import FRAME_QUANTILES
 from amc_zoo.simulation.domain import Domain
 
 _MODULATIONS = ("OOK", "PAM4", "BPSK", "QPSK", "QAM16", "2FSK", "4FSK", "GFSK")
-_SAMPLES_PER_SYMBOL = (5, 9, 14, 24)
+_SAMPLES_PER_SYMBOL = (6, 11, 20)
 _BURST_COUNT = 4
+_SHIFTS = (0, 37, 101, 170, 219)  # in samples; each gives the tuner a slightly different spectrum
 _PAUSE_LENGTH = 8192  # whole blocks, and longer than the firmware's longest gap within a burst
 _SIGNAL_RMS, _NOISE_RMS = 30, 1.5  # in steps of cu8
 
@@ -20,14 +20,16 @@ _SIGNAL_RMS, _NOISE_RMS = 30, 1.5  # in steps of cu8
 def create_test_vector(classifier: LiteClassifier, samples_per_symbol: list[float] | None) -> tuple[bytes, list[Any]]:
     """Return cu8 samples, and the `modulation` and `start` of each burst in them.
 
-    Of many bursts, those with the widest margins are kept, so that a port's rounding cannot change a class.
+    Of many bursts, those whose frames keep the widest margin under small errors of tuning are selected, so that a
+    port's rounding does not change a class.
     """
     extractor = create_frame_extractor(classifier.frame_length, samples_per_symbol)
     window_length = extractor.input_shape[1]
     rng = np.random.default_rng(0)
     windows = _simulate_windows(window_length, rng)
-    frames = np.concatenate([extractor(to_iq(window[None])) for window in windows])
-    probabilities = classifier.probabilities(frames).reshape(len(windows), len(FRAME_QUANTILES), -1)
+    variants = (np.stack([np.roll(window, shift) for shift in _SHIFTS]) for window in windows)
+    frames = np.concatenate([extractor(to_iq(batch)) for batch in variants])
+    probabilities = classifier.probabilities(frames).reshape(len(windows), -1, len(classifier.classes))
     labels = probabilities.mean(1).argmax(1)
     margins = np.take_along_axis(probabilities, labels[:, None, None], 2).min((1, 2))
     ranking = np.argsort(-margins, kind="stable")
