@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/amc-zoo train $(SOURCE) -o demo/before --overwrite
 	$(BIN)/amc-zoo adapt $(SOURCE) $(TARGET) -o demo/after --overwrite
 	$(BIN)/amc-zoo export demo/after --format tflite -o demo/receiver.tflite
-	@printf '\nOn $(TARGET), before adapting: ' && $(BIN)/amc-zoo evaluate demo/before $(TARGET) --no-match-rate | sed -n 1p
+	@printf '\nOn $(TARGET), before adapting: ' && $(BIN)/amc-zoo evaluate demo/before $(TARGET) | sed -n 1p
 	@printf 'After, as demo/receiver.tflite: ' && $(BIN)/amc-zoo evaluate demo/receiver.tflite $(TARGET) | sed -n 1p
 
 test: .venv/installed

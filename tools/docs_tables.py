@@ -25,6 +25,7 @@ from amc_zoo.benchmarks.suite import (
     format_statistics,
     get_config_name,
     render_markdown_table,
+    render_task_results,
 )
 from amc_zoo.benchmarks.suites.dataset_a import PAPER_BY_KIND, get_task_kind
 from amc_zoo.benchmarks.suites.shifts import Shifts
@@ -39,7 +40,17 @@ PAGES = (
     DOCS / "results/adaptation.md",
     DOCS / "embedded.md",
 )
-STORED_TABLES = ("presets", "preset shifts", "real recordings", "exports", "firmware", "scores")
+FROM_BASE = "`adapt`"
+STORED_TABLES = (
+    "base alone",
+    "few labels",
+    "presets",
+    "preset shifts",
+    "real recordings",
+    "exports",
+    "firmware",
+    "scores",
+)
 PARSED_COLUMNS = ("accuracy", "parameters", "options", "by_snr", "learning_curve")
 REPRODUCED = {
     WITH_LABELS: "our target labels",
@@ -111,20 +122,38 @@ def render_headline_table() -> str:
     if rows := read_outside_results():
         means = [np.mean([row[key] for row in rows]) for key in ("unadapted", "adapted")]
         lines.append([f"{len(rows)} tasks on other people's frames", "`train`", *means, None])
-    held_out_tasks = list(Shifts(TrainingConfig()).groups["Held-out kinds"].values())
-    for description, suite, tasks, baseline in (
-        ("kinds of shift that were held out from development", "shifts", held_out_tasks, "augment-only"),
-        ("tasks of Dataset A, a sample", "dataset-a-sample", None, "augment-only"),
-        ("tasks of Dataset A, all of them", "dataset-a", None, BASELINE),
+    groups = Shifts(TrainingConfig()).groups
+    held_out_tasks = [task for title, tasks in groups.items() if "held" in title.lower() for task in tasks.values()]
+    for description, suite, tasks, role in (
+        ("kinds of shift that were held out from development", "shifts", held_out_tasks, FROM_BASE),
+        ("tasks of Dataset A, a sample", "dataset-a-sample", None, FROM_BASE),
+        ("tasks of Dataset A, all of them, with `--model compact`", "dataset-a", None, "signal-match"),
     ):
-        rows, tasks = read_results(suite), tasks or create_suite(suite).list_tasks()
+        rows, tasks = read_results_with_base(suite), tasks or create_suite(suite).list_tasks()
+        baseline = "augment-only" if role == FROM_BASE else BASELINE
         means = [
-            np.mean([compute_mean_accuracy(rows, role=role, source=source, target=target) for source, target in tasks])
-            for role in (baseline, SUITES[suite].default_method)
+            np.mean([compute_mean_accuracy(rows, role=name, source=source, target=target) for source, target in tasks])
+            for name in (baseline, role)
         ]
         means.append(np.mean([compute_mean_accuracy(rows, role=WITH_LABELS, target=target) for _, target in tasks]))
         lines.append([f"{len(tasks)} {description}", f"`{baseline}`", *means])
     return render_table(["Mean accuracy (%)", "Baseline", "Not adapted", "`adapt`", "With target labels"], lines)
+
+
+def read_results_with_base(name: str) -> list[Row]:
+    """A suite's rows from random weights and, if it has them, those of the default `adapt`."""
+    has_base = (DOCS / "results" / f"{name}-base.csv").exists()
+    return read_results(name) + (read_results(f"{name}-base", {"signal-match": FROM_BASE}) if has_base else [])
+
+
+def render_base_table(name: str, tasks: dict[str, tuple[str, str]]) -> str:
+    rows = read_results_with_base(name)
+    roles = [role for role in ("augment-only", "signal-match", FROM_BASE) if has_all_tasks(rows, role, tasks)]
+    return extract_tables(render_task_results("", tasks, roles, rows)[0])[0]
+
+
+def has_all_tasks(rows: list[Row], role: str, tasks: dict[str, tuple[str, str]]) -> bool:
+    return set(tasks.values()) <= {(row["source"], row["target"]) for row in rows if row["role"] == role}
 
 
 def extract_tables(text: str) -> list[str]:
@@ -175,6 +204,12 @@ def render_all_tables() -> dict[str, str]:
     by_kind, by_source = render_tables(
         "table-9", read_results("table-9", REPRODUCED) + read_results("dataset-a", DEFAULTS)
     )
+    sample_tasks = {
+        "→".join(map(get_config_name, task)): task for task in create_suite("dataset-a-sample").list_tasks()
+    }
+    shift_groups = zip(
+        ("shifts", "held-out shifts", "later shifts"), Shifts(TrainingConfig()).groups.values(), strict=True
+    )
     return {
         **{name: render_stored_table(name.replace(" ", "-")) for name in STORED_TABLES},
         "headline": render_headline_table(),
@@ -188,9 +223,9 @@ def render_all_tables() -> dict[str, str]:
         "table 12": render_tables(
             "table-12", read_results("table-12", REPRODUCED) + read_results("dataset-b", DEFAULTS)
         )[0],
-        "sample": render_tables("dataset-a-sample", read_results("dataset-a-sample"))[0],
+        "sample": render_base_table("dataset-a-sample", sample_tasks),
         "off-grid": render_tables("off-grid", read_results("off-grid"))[0],
-        **dict(zip(("shifts", "held-out shifts"), render_tables("shifts", read_results("shifts")), strict=True)),
+        **{name: render_base_table("shifts", tasks) for name, tasks in shift_groups},
         "methods": render_tables("methods", read_results("methods"))[0],
         "architectures": render_tables("architectures", read_results("architectures"))[0],
         "ablation": render_tables("ablation", read_results("ablation"))[0],

@@ -9,8 +9,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from amc_zoo.dsp.arrays import Array
+from amc_zoo.dsp.modulations import UNKNOWN
 from amc_zoo.models.backbone import is_backbone
-from amc_zoo.models.classifier import create_feature_model
+from amc_zoo.models.classifier import class_names, create_feature_model
 from amc_zoo.models.prediction import Predictor
 
 # The penalty on the change of the weights has a part for shifts, and a part for sampling noise.
@@ -23,7 +24,9 @@ def needs_output_fit(classifier: keras.Model) -> bool:
     layer = next((layer for layer in classifier.layers if layer.name == "logits"), None)
     if not isinstance(layer, keras.layers.Dense) or not layer.use_bias:
         return False
-    if not (is_backbone(classifier) or (layer.kernel.numpy() == 0).all(0).any()):
+    # A preset's own `unknown` may have zero weights too.
+    is_new = ~layer.kernel.numpy().any(0) & (np.array(class_names(classifier)) != UNKNOWN)
+    if not (is_backbone(classifier) or is_new.any()):
         return False
     features = create_feature_model(classifier).outputs[1:]
     return len(features) == 1 and features[0] is layer.input

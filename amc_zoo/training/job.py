@@ -131,9 +131,7 @@ class TrainingJob:
             for layer in frozen_layers:
                 layer.trainable = False
             method = build_method(self.config, source.classes, source.length, classifier)
-        if self._has_untrained_unknown_class and not (
-            start or method.trains_on_outliers or is_backbone(method.classifier)
-        ):
+        if self._has_untrained_unknown_class and not (start or method.trains_on_outliers):
             raise InputError(
                 "--open-set needs a method that trains on outliers: augment-only, or signal-match with randomise"
             )
@@ -209,11 +207,12 @@ class TrainingJob:
         Args:
             reported: the method's own values, which hold alone if it did not adapt to those of the frames.
         """
-        if is_backbone(method.classifier) or (self.start and not self.start.samples_per_symbol):
-            return None
         frames = self.data.target if self.data.target and method.uses_target else self.data.source
-        values = list_trained_values(frames, lambda sample: method.predictor.probabilities(sample.iq).argmax(1))
         is_stated = frames.samples_per_symbol is not None and not np.isnan(frames.samples_per_symbol).any()
+        takes_any_rate = is_backbone(method.classifier) or (self.start and not self.start.samples_per_symbol)
+        if takes_any_rate and not is_stated:
+            return None
+        values = list_trained_values(frames, lambda sample: method.predictor.probabilities(sample.iq).argmax(1))
         if reported and not is_stated:
             is_adapted = is_within_range(np.array(values), reported).any()
             return merge_close_values([*reported, *values]) if is_adapted else list(reported)

@@ -40,7 +40,7 @@ class Supervised(SourceOnly):
 
     def __init__(self, classifier: keras.Model, learning_rate: float | None = None, **kwargs: Any) -> None:
         super().__init__(classifier, learning_rate or select_learning_rate(classifier), **kwargs)
-        self._has_default_rate = self.learning_rate == select_learning_rate(classifier)
+        self._has_default_rate = learning_rate is None
         self._rate_scale, self._updates_statistics = 1.0, True
 
     @classmethod
@@ -72,6 +72,9 @@ class Supervised(SourceOnly):
             return {**chunk, "iq": to_iq(signal).reshape(chunk["iq"].shape)}
 
         return replace(draw_plain_batches, draw=draw_batches)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | ({"learning_rate": None} if self._has_default_rate else {})
 
     def _limit_change(self, frame_count: int) -> None:
         rate_scale = min(frame_count / _FULL_RATE_FRAME_COUNT, 1.0) if self._has_default_rate else 1.0
