@@ -16,9 +16,9 @@ def apply_random_receiver(signal: Array, clipped_probability: float, rng: np.ran
     The receiver's centre frequency is 0 Hz of `signal`, and all frames get the same receiver.
     """
     if rng.random() < _MIXER_ERROR_PROBABILITY:
-        image, dc = compute_phasor(rng.random(2)) * [draw_log_uniform(0.005, high, rng) for high in (0.1, 0.2)]
+        image, dc = compute_phasor(rng.random(2)) * [draw_log_uniform(0.005, limit, rng) for limit in (0.1, 0.2)]
         signal = add_iq_imbalance_and_dc(normalise_rms(signal), image, dc)
     if rng.random() < clipped_probability:
-        full_scale_range = (0.4, 1.8) if rng.random() < _OVERDRIVE_PROBABILITY else (3, 60)
-        signal = quantise_samples(normalise_rms(signal), draw_log_uniform(*full_scale_range, rng), 8)
+        low, high = (0.4, 1.8) if rng.random() < _OVERDRIVE_PROBABILITY else (3, 60)
+        signal = quantise_samples(normalise_rms(signal), draw_log_uniform(low, high, rng), 8)
     return signal
