@@ -25,10 +25,15 @@ with open_process_pool(2, "fork", os.getpid) as pool:
 """
 
 
+def start_process(command, **options):
+    """A shell ignores SIGINT in its background jobs, and the child would inherit that."""
+    return subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_open_process_pool_ends_busy_workers_with_their_parent(number):
     command = [sys.executable, "-c", POOL_SCRIPT, sys.modules[open_process_pool.__module__].__file__]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with start_process(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         assert process.stdout.readline()
         process.send_signal(number)
         try:
@@ -52,7 +57,7 @@ def test_open_process_pool_reports_a_killed_worker_and_not_a_corrupt_file():
 def test_classify_prints_the_open_signal_of_an_interrupted_stream(number, expected_status, signal_factory):
     samples = signal_factory.create_recording(60_000, (signal_factory.create_burst("2FSK", 3000, index=2), 0, 0.2))
     command = [Path(sys.executable).with_name("amc-zoo"), "classify", "-", "--format", "cf32", "--json"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with start_process(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.write(samples.tobytes() * 2)  # more than the pipe holds, so the stream is open afterwards
         process.stdin.flush()
         with pytest.raises(subprocess.TimeoutExpired):

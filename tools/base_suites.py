@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
 
-    class MethodSuite(SUITES[arguments.suite]):  # type: ignore[misc, valid-type]
+    class MethodSuite(SUITES[arguments.suite]):  # type: ignore[misc, name-defined, valid-type]
         def create_model_experiments(self, config: TrainingConfig) -> list[Experiment]:
             return self.create_method_experiments(config)
 

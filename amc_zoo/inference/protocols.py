@@ -1,5 +1,7 @@
 """The physical layers of common protocols, by their nominal parameters."""
 
+from collections.abc import Sequence
+
 from amc_zoo.inference.signatures import Measurements, Range, Signature, find_matches
 
 _TOLERANCES = {
@@ -16,7 +18,7 @@ _LAND_MOBILE_BANDS, _SUB_GHZ_BANDS, _ISM_2400_BANDS = [(25, 1300)], [(863, 928)]
 
 
 def _create_signatures(
-    name: str, modulations: tuple[str, ...], bands: list[Range] | None, **parameters: float | Range
+    name: str, modulations: tuple[str, ...], bands: Sequence[Range] | None, **parameters: float | Range
 ) -> list[Signature]:
     """Create a signature for each band. `parameters` are nominal values or ranges, in Hz and seconds."""
     ranges = {key: value if isinstance(value, tuple) else (value, value) for key, value in parameters.items()}
