@@ -32,6 +32,7 @@ def reduced_training_steps(monkeypatch, tmp_path, signal_factory, reduced_sample
     fit = Method.fit
     few_steps = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 8}
     monkeypatch.setattr(Method, "fit", lambda self, *args, **kwargs: fit(self, *args, **{**kwargs, **few_steps}))
+    monkeypatch.setattr("amc_zoo.export.tflite._MAX_DISTILLED_LOSS", 1)  # two steps distil nothing
     monkeypatch.setattr("amc_zoo.evaluation.report._encode_png", lambda _: "")
     for config in MmdaDatasetA.BUILDER_CONFIGS:
         monkeypatch.setattr(config, "sizes", (10, 2, 2))

@@ -87,8 +87,9 @@ def test_objective_is_the_cross_entropy_plus_the_weighted_term(name, frames):
 
 def test_pada_weights_the_source_by_the_mean_target_prediction(frames):
     method = adaptation.PADA(create_classifier())
-    method.fit(frames, target=frames[:30], **SHORT)
-    method.refresh(0.95)
+    # `fit` releases the target when it returns, so the last refresh must come from within it.
+    refresh = keras.callbacks.LambdaCallback(on_train_end=lambda _: method.refresh(0.95))
+    method.fit(frames, target=frames[:30], callbacks=[refresh], **SHORT)
     weights = method.classifier(frames.iq[:30]).numpy().mean(0)[LABELS]
     loss, features, _, label_losses = run_objective(method, frames)
     domain_loss = np.mean(compute_head_losses(method.head, features) * np.append(weights / weights.max(), np.ones(6)))

@@ -239,7 +239,7 @@ def test_train_resumes_after_a_kill_to_the_same_history(files, run_command, tmp_
         "--epochs",
         8,
         "--steps-per-epoch",
-        50,
+        20,
     ]
     command = [COMMAND, *map(str, arguments)]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:

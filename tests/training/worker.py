@@ -14,12 +14,9 @@ else:
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
     strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 
-import amc_zoo.adaptation.methods.signal_match.self_training  # noqa: E402
-
-import amc_zoo  # noqa: E402
+import amc_zoo.alignment.search  # noqa: E402
 
 amc_zoo.alignment.search._MAX_ROUND_COUNT = 0
-amc_zoo.adaptation.methods.signal_match.self_training._STAGE_SAMPLE_COUNT = 2**15
 directory, name = sys.argv[1:]
 source, target = (amc_zoo.datasets.load_frames(f"{directory}/{file}.npz") for file in ("source", "target"))
 shape = {"classes": source.classes, "frame_length": source.length}

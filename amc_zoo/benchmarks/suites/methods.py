@@ -64,7 +64,7 @@ class Methods(Suite):
         """The tasks of each column."""
         groups = {"→".join(map(get_config_name, task)): [task] for task in _PAPER_TASKS[: 1 if self.quick else None]}
         shifts = [list(tasks.values()) for tasks in Shifts(self.config, self.quick).groups.values()]
-        return groups | dict(zip(("shifts", "held-out shifts"), shifts, strict=True))
+        return groups | dict(zip(("shifts", "held-out shifts"), shifts[:2], strict=True))
 
     @property
     def methods(self) -> list[str]:
