@@ -2,8 +2,10 @@ PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 SOURCE := mmda_dataset_a/D1
 TARGET := mmda_dataset_a/D12
+INTEGRATION_TESTS := tests/training/test_distributed.py tests/adaptation/test_keras_parity.py tests/tuning \
+	tests/export/test_surface.py tests/test_termination.py
 
-.PHONY: demo test test-exports test-firmware test-gnuradio test-lite fuzz lint
+.PHONY: demo test test-integration test-exports test-firmware test-gnuradio test-lite fuzz lint
 
 demo: .venv/installed
 	$(BIN)/amc-zoo train $(SOURCE) -o demo/before --overwrite
@@ -13,7 +15,10 @@ demo: .venv/installed
 	@printf 'After, as demo/receiver.tflite: ' && $(BIN)/amc-zoo evaluate demo/receiver.tflite $(TARGET) | sed -n 1p
 
 test: .venv/installed
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(addprefix --ignore=,$(INTEGRATION_TESTS))
+
+test-integration: .venv/installed
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(INTEGRATION_TESTS)
 
 test-exports: .venv/installed
 	FULL_EXPORTS=1 $(BIN)/python -m pytest -s tests/export/test_surface.py
